@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from drivers.base import Alarm, Rig
 from drivers.sim_settings import AxisFault, RigFault, SimSettings
-from plants.integrator import WORK_ROWS, Physics, integrate, physics
+from plants.integrator import integrate, step_address
 from support.jit import inlined, kernel
 from support.records import Matrix, Record, Records, Vector
 
@@ -19,7 +19,7 @@ from support.records import Matrix, Record, Records, Vector
 class Course(Record):
     """What concerns the whole rig. Fields named after a fault hold the time when it strikes."""
 
-    physics: Physics
+    step_address: int
     tick: int
     dt: float
     substeps: int
@@ -64,7 +64,6 @@ class World(NamedTuple):
     era_loads: Matrix
     queue: Matrix  # commands on their way to the plant
     inputs: Matrix  # the commands that arrive, and the loads
-    work: Matrix
 
 
 @kernel
@@ -118,7 +117,7 @@ def advance(world: World, noise: Matrix, outputs: Vector) -> None:
         load[i] = world.era_loads[course.era, i] + port.drift + _gust(course, port, noise[i, 1])
     h, params = course.dt / course.substeps, world.era_params[course.era]
     for _ in range(course.substeps):
-        integrate(course.physics, params, world.state, u, load, h, world.work)
+        integrate(course.step_address, params, world.state, u, load, h)
     course.tick += 1
 
 
@@ -139,10 +138,13 @@ class Noise:
 
     def __init__(self, world: World, seed: int) -> None:
         self._random = np.random.default_rng([seed, *b"noise"])
-        self._ports = len(world.ports)
+        ports: Any = world.ports
+        self._ports = len(ports)
+        self._used = any(ports[use].any() for use in ("sensor_noise", "load_noise", "gust_size"))
 
     def draw(self, ticks: int) -> NDArray[np.float64]:
-        return self._random.standard_normal((ticks, self._ports, 2))
+        shape = ticks, self._ports, 2
+        return self._random.standard_normal(shape) if self._used else np.zeros(shape)
 
 
 def plant_parameters(settings: SimSettings, seed: int) -> dict[str, float]:
@@ -160,7 +162,7 @@ def build_world(settings: SimSettings, rig: Rig) -> World:
     dt = 1.0 / rig.rate_hz
     delay_ticks = 1.0 if settings.delay_s is None else round(settings.delay_s * rig.rate_hz, 9)
     course = Course.new(
-        physics=physics(plant),
+        step_address=step_address(plant),
         dt=dt,
         substeps=math.ceil(dt / plant.step_s - 1e-9),
         delay_ticks=delay_ticks,
@@ -187,7 +189,6 @@ def build_world(settings: SimSettings, rig: Rig) -> World:
         era_loads=np.array([list(era.values()) for era in loads], np.float64),
         queue=np.tile([safe.get(name, 0.0) for name in plant.channels], (int(delay_ticks) + 2, 1)),
         inputs=np.zeros((2, len(plant.channels))),
-        work=np.zeros((WORK_ROWS, len(plant.states))),
     )
 
 

@@ -6,9 +6,10 @@ So each module caches in a folder named after its source and all the source that
 
 import hashlib
 import os
+import platform
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.util import resolve_name
@@ -16,8 +17,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding
 import numba
 import platformdirs
+from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,6 +34,11 @@ if (_BLAS := "scipy.linalg.cython_blas") not in sys.modules:
     import numba.np.arraymath
 
     del sys.modules[_BLAS]
+
+# Numba passes an array as seven words, so a tick takes nearly eighty. LLVM would push them one by
+# one, which took a quarter of a simulation's time; plain stores take almost none.
+if platform.machine() == "x86_64":
+    llvmlite.binding.set_option("", "-no-x86-call-frame-opt")
 
 
 def kernel(function: Function) -> Function:
@@ -54,10 +62,21 @@ def compiled(**options: Any) -> Callable[[Function], Function]:
     return decorate
 
 
-def c_function(function: Callable[..., Any], signature: Any) -> Any:
-    """Compile `function` now; kernels call it through the result's `address`."""
-    with _cache_for(function, str(signature)) as usable:
-        return numba.cfunc(signature, cache=usable, error_model="numpy")(function)
+def c_function(
+    function: Callable[..., Any],
+    signature: Any,
+    inlining: Sequence[Callable[..., Any]] = (),
+    **options: Any,
+) -> Any:
+    """Compile `function` now; kernels call it through the result's `address`.
+
+    `inlining` are the plain Python functions that it calls, from any module.
+    """
+    options["error_model"] = "numpy"
+    for callee in inlining:
+        register_jitable(forceinline=True, **options)(callee)
+    with _cache_for(function, *inlining, variant=str(signature)) as usable:
+        return numba.cfunc(signature, cache=usable, **options)(function)
 
 
 def entry_point(function: Function, *examples: Any) -> Function:
@@ -66,16 +85,18 @@ def entry_point(function: Function, *examples: Any) -> Function:
 
 
 @contextmanager
-def _cache_for(function: Callable[..., Any], variant: str = "") -> Iterator[bool]:
-    """Point Numba at the function's cache folder, and say whether it can be written."""
+def _cache_for(*functions: Callable[..., Any], variant: str = "") -> Iterator[bool]:
+    """Point Numba at the cache folder of code made of these, and say whether it can be used."""
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("anfisd"))
-    key = hashlib.sha256(_source_digest(function.__module__) + variant.encode()).hexdigest()
-    folder = root / f"{function.__module__}-{key[:16]}"
+    sources = b"".join(_source_digest(function.__module__) for function in functions)
+    key = hashlib.sha256(sources + variant.encode()).hexdigest()
+    folder = root / f"{functions[0].__module__}-{key[:16]}"
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        yield os.access(folder, os.W_OK) and Path(function.__code__.co_filename).is_file()
+        in_files = all(Path(function.__code__.co_filename).is_file() for function in functions)
+        yield in_files and os.access(folder, os.W_OK)
     finally:
         numba.config.CACHE_DIR = previous
 

@@ -27,6 +27,7 @@ class Tap(Record):
     axis: int
     order: int
     source: int
+    filter: int  # derivatives of one signal share the filter of the first of them
     centre: float
     gain: float
     excites: bool
@@ -84,8 +85,8 @@ def observe(
     smooth(tuning.filter, state.output, 0.5 * (output + state.earlier_output))  # as it arrives
     state.earlier_output = output
     for i in range(tuning.count):
-        tap, motion = tuning.taps[i], state.motions[i]
-        ref = axes[tap.axis].ref.x
+        tap = tuning.taps[i]
+        motion, ref = state.motions[tap.filter], axes[tap.axis].ref.x
         happened, wished = axes[tap.axis].measured, ref[tap.order]
         if tap.source == DIRECTION:  # from the reference: an encoder shows a reversal far too late
             happened, turning = _direction(ref[1], ref[2], tuning.creep_speed)
@@ -94,9 +95,10 @@ def observe(
             happened = axes[tap.axis].applied
             earlier = happened if restart else state.wished[i] / tap.gain + tap.centre
             wished = earlier + tuning.coupling_gain * (happened - earlier)
-        if restart:
-            rest_at(motion, happened)
-        smooth(tuning.filter, motion, happened)
+        if tap.filter == i:
+            if restart:
+                rest_at(motion, happened)
+            smooth(tuning.filter, motion, happened)
         state.seen[i] = (motion.x[tap.order] - tap.centre) * tap.gain
         state.wished[i] = (wished - tap.centre) * tap.gain
 

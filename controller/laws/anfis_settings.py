@@ -94,13 +94,14 @@ class Anfis(Feedback):
     def tuning(self, place: Place) -> dict[str, Record]:
         signals, ticks = _signals(place), self._lesson_ticks(place)
         dt = ticks / place.rate_hz
-        taps = Tap.zeros(online.MAX_INPUTS)
+        taps, filters = Tap.zeros(online.MAX_INPUTS), dict[tuple[str, int], int]()
         for index, (name, each) in enumerate(self.inputs.items()):
             axis, order, source = signals[name]
             taps[index] = Tap.new(
                 axis=place.axes.index(axis),
                 order=order,
                 source=source,
+                filter=filters.setdefault((axis, source), index),
                 centre=each.centre,
                 gain=1.0 / each.scale,
                 excites=axis == place.axis and order in (1, 2) and source == MOTION,

@@ -1,11 +1,11 @@
 """State-variable filters: each gives a smoothed signal together with its derivatives."""
 
 import math
-from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
-from support.jit import kernel
+from support.jit import compiled, kernel
 from support.records import Matrix, Record, Vector, array
 
 MAX_ORDER = 4
@@ -16,7 +16,8 @@ class Filtered(Record):
     last_input: float
 
 
-def low_pass(*factors: Sequence[float], dt: float) -> Matrix:
+@lru_cache(maxsize=64)  # `tune` and `compare` ask for the same few again and again
+def low_pass(*factors: tuple[float, ...], dt: float) -> Matrix:
     """Tustin's form of a unit-gain filter whose denominator is the product of monic `factors`.
 
     The matrix gives the state's increment, not its next value, which keeps it exact at rest
@@ -30,6 +31,7 @@ def low_pass(*factors: Sequence[float], dt: float) -> Matrix:
     system[-1] = -denominator[:0:-1]
     increment = np.zeros((MAX_ORDER, MAX_ORDER))
     increment[:order, :order] = np.linalg.solve(np.eye(order) - system * dt / 2, system * dt)
+    increment.flags.writeable = False
     return increment
 
 
@@ -47,7 +49,7 @@ def rest_at(state: Filtered, value: float) -> None:
     state.x[1] = state.x[2] = state.x[3] = 0.0
 
 
-@kernel
+@compiled(_nrt=False, fastmath={"contract"})
 def smooth(increment: Matrix, state: Filtered, value: float) -> None:
     x = state.x
     ahead, rate, accel, jerk = x[0] - 0.5 * (value + state.last_input), x[1], x[2], x[3]

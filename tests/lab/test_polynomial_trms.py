@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
 
-from plants.integrator import WORK_ROWS, integrate, physics
+from plants.integrator import integrate, step_address
 from plants.trms_polynomial import (
     NEWTONS,
     TAIL_FORCE,
@@ -41,9 +41,9 @@ def published(_, state, main_command, tail_command):
 
 def after(seconds, volts, **params):
     p = np.array(list(PolynomialTrms(**params).model_dump().values()))
-    x, work, compiled = np.zeros(6), np.zeros((WORK_ROWS, 6)), physics(PolynomialTrms)
+    x, step = np.zeros(6), step_address(PolynomialTrms)
     for _ in range(round(seconds * 100)):
-        integrate(compiled, p, x, np.array(volts), np.zeros(2), 0.01, work)
+        integrate(step, p, x, np.array(volts), np.zeros(2), 0.01)
     return x
 
 

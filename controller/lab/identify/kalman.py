@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from plants.integrator import WORK_ROWS, Physics, integrate
+from plants.integrator import integrate
 from support.jit import kernel
 from support.records import Matrix, Record, Records, Vector
 
@@ -19,7 +19,7 @@ STRAY = 1e-4  # of a sensor's variance, each step: a model held at an end stop s
 
 
 class Stepping(Record):
-    physics: Physics
+    step_address: int
     dt: float
     substeps: int
 
@@ -41,7 +41,6 @@ class Filter(NamedTuple):
     covariance: Matrix
     slopes: Matrix  # of the next state, by this one
     scratch: Matrix
-    work: Matrix
 
 
 def new_filter(stepping: Stepping, sensors: NDArray[np.void], params: Vector, x: Vector) -> Filter:
@@ -55,7 +54,6 @@ def new_filter(stepping: Stepping, sensors: NDArray[np.void], params: Vector, x:
         np.diag(np.append(np.ones(len(x)), sensors["load_variance"])),
         np.zeros((size, size)),
         np.zeros((size + 2, size)),
-        np.zeros((WORK_ROWS, len(x))),
     )
 
 
@@ -106,7 +104,7 @@ def _step(f: Filter, state: Vector, u: Vector) -> None:
     stepping, first_load = f.stepping[0], len(state) - len(u)
     x, load, h = state[:first_load], state[first_load:], stepping.dt / stepping.substeps
     for _ in range(stepping.substeps):
-        integrate(stepping.physics, f.params, x, u, load, h, f.work)
+        integrate(stepping.step_address, f.params, x, u, load, h)
     for i, sensor in enumerate(f.sensors):
         load[i] *= sensor.load_memory
 

@@ -10,7 +10,7 @@ import numpy as np
 from controller.lab.identify.data import Recording, Stretch
 from controller.lab.identify.kalman import Filter, Sensor, Stepping, follow, new_filter
 from drivers.sim_settings import SimSettings
-from plants.integrator import physics
+from plants.integrator import step_address
 from support.records import Matrix, Vector
 
 DELAY = "delay_s"
@@ -43,7 +43,9 @@ class Predictor:
     def __init__(self, sim: SimSettings, dt: float) -> None:
         self.sim, self.dt, self.plant = sim, dt, sim.plant_class
         substeps = math.ceil(dt / self.plant.step_s - 1e-9)
-        self._stepping = Stepping.new(physics=physics(self.plant), dt=dt, substeps=substeps)
+        self._stepping = Stepping.new(
+            step_address=step_address(self.plant), dt=dt, substeps=substeps
+        )
         self._channels = {axis: sim.channel(axis) for axis in self.plant.channels}
 
     def configured(self, tick_s: float) -> dict[str, float]:
