@@ -10,11 +10,11 @@ from pydantic import Field, field_validator
 
 from drivers.base import Rig
 from drivers.emulation import Emulation, Emulator
-from drivers.surface import Surface, depth
+from drivers.surface import Surface, WaterSettings
 from drivers.wire.driver import BoardDriver
 from drivers.wire.protocol import OUTPUTS, ZEROED, Kind, Sample
 from drivers.wire.settings import BoardSettings
-from support.settings import ConfigPath, Number, Positive
+from support.settings import ConfigPath, Number
 
 NEUTRAL_US, SPAN_US = 1500.0, 400.0
 
@@ -23,13 +23,11 @@ Pulse = Annotated[Number, Field(ge=NEUTRAL_US - SPAN_US, le=NEUTRAL_US + SPAN_US
 Curve = tuple[tuple[Number, Pulse], ...]
 
 
-class RovSettings(BoardSettings):
+class RovSettings(BoardSettings, WaterSettings):
     kind = Kind.ROV
     axes = ("depth",)
 
     port: ConfigPath = Path("/dev/anfisd-rov")
-    water_density: Annotated[Number, Field(ge=900, le=1300)] = 997.0  # kg/m³; the sea is 1029
-    max_surface_mbar: Positive | None = None
     mix: tuple[Share, ...] = (1.0, 1.0)  # each thruster's share of the command
     curve: Curve = ((-1.0, 1100.0), (0.0, 1500.0), (1.0, 1900.0))  # its share, and the pulse in µs
     esc_wait_s: Annotated[Number, Field(ge=0, le=60)] = 3.0
@@ -67,7 +65,7 @@ class RovBoard(BoardDriver[RovSettings]):
 
     def __init__(self, settings: RovSettings, rig: Rig) -> None:
         super().__init__(settings, rig)
-        self._surface = Surface()
+        self._surface = Surface(settings)
         self._unused = [0.0] * (OUTPUTS[Kind.ROV] - len(settings.mix))
 
     @classmethod
@@ -78,8 +76,7 @@ class RovBoard(BoardDriver[RovSettings]):
         return emulate_board(RovWiring(settings), emulation)
 
     def measure(self, sample: Sample) -> list[float]:
-        self._surface.see(sample.first)
-        return [depth(sample.first, self.stored.get("zero"), self.settings.water_density)]
+        return [self._surface.depth(sample.first, self.stored.get("zero"))]
 
     def drive(self, outputs: Sequence[float]) -> list[float]:
         pulses = (self.settings.pulse_us(share * outputs[0]) for share in self.settings.mix)
@@ -87,8 +84,7 @@ class RovBoard(BoardDriver[RovSettings]):
 
     def zero(self) -> None:
         self.newest_sample()
-        earlier = self.stored.get("zero")
-        self.stored["zero"] = self._surface.take(earlier, self.settings.max_surface_mbar)
+        self.stored["zero"] = self._surface.take(self.stored.get("zero"))
 
     def has_zero(self) -> bool:
         return bool(self.stored.get("zero") or self.traits & ZEROED)

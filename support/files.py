@@ -38,3 +38,9 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         if scratch.exists():
             scratch.unlink()
+
+
+def check_unused(folder: Path | None) -> None:
+    """A folder for results may be new or empty."""
+    if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder}: already exists, and is not overwritten; choose a new --out")

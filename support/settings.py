@@ -18,7 +18,7 @@ from pydantic import (
 )
 from pydantic_core import ErrorDetails, InitErrorDetails
 
-from support.errors import suggest
+from support.errors import InputError, suggest
 from support.yaml_text import Key
 
 
@@ -92,6 +92,15 @@ def check(
         for each in error.errors():
             report(each["loc"], _in_words(each))
         return None
+
+
+def validated(kind: type[Section], data: Any, place: Callable[[Key], object]) -> Section:
+    """Validate `data`, or raise InputError. Each problem starts with the `place` of its key."""
+    problems: list[str] = []
+    result = check(kind, data, lambda key, problem: problems.append(f"{place(key)}: {problem}"))
+    if result is None:
+        raise InputError(*problems[:20])
+    return result
 
 
 def kind_of(data: Any, kinds: Mapping[str, type[Section]]) -> type[Section]:

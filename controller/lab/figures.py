@@ -31,8 +31,13 @@ def styled() -> AbstractContextManager[None]:
     )
 
 
-def save_figure(figure: Figure, path: Path) -> None:
+def check_figure(path: Path) -> None:
+    """Call it before long work, too."""
     if path.suffix.lower() not in FORMATS:
         raise InputError(f"{path}: unknown format; end the name with {', '.join(FORMATS)}")
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    check_figure(path)
     with replacing(path) as scratch:
         figure.savefig(scratch, dpi=110)

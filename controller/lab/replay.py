@@ -10,7 +10,7 @@ from controller.runtime.config.reader import load_recorded_config
 from controller.runtime.layout import Memory, Tuning, build
 from controller.runtime.machine import Event, Machine
 from controller.runtime.rows import Frame, Rows, Sample
-from controller.runtime.states import State
+from controller.runtime.states import MOVING
 from controller.runtime.storage import runs
 from controller.runtime.storage.checkpoints import load_learning
 from support.jit import kernel
@@ -56,7 +56,7 @@ def _first_gap(rows: Rows, last: Frame) -> int | None:
     """Rows may be missing while the motors are off; in flight, nothing after them can match."""
     frames = rows.frames
     skipped = np.diff(frames["tick"], prepend=last.tick) != frames["lost"] + 1
-    moving = np.isin(np.append(last.state, frames["state"][:-1]), (State.ARMED, State.DISARMING))
+    moving = np.isin(np.append(last.state, frames["state"][:-1]), MOVING)
     return int(gaps[0]) if len(gaps := np.flatnonzero(skipped & moving)) else None
 
 

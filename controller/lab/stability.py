@@ -79,9 +79,8 @@ def _unrest(config: Config, axis: str, flight: Rows, hold: Rows, index: int) -> 
     low, high = config.place(axis).output_limits
     was_off, offset = (abs(np.mean(part["true"] - part["ref"])) for part in (earlier, later))
     pinned = np.mean((later["u"] <= low) | (later["u"] >= high)) > 0.9
-    further = offset > np.abs(setpoints - flight.samples["true"][0, index]).max() + np.ptp(
-        setpoints
-    )
+    longest_trip = np.abs(setpoints - flight.samples["true"][0, index]).max()
+    further = offset > longest_trip + np.ptp(setpoints)
     winding_up = abs(np.mean(later["u"])) > WINDING_UP * abs(np.mean(earlier["u"]))
     if offset > calm and (pinned or further or (winding_up and offset * WINDING_UP > was_off)):
         size = f"{offset:.2g} {settings.unit}".strip()

@@ -10,6 +10,9 @@ class State(IntEnum):
     FAULT = 3
 
 
+MOVING = (State.ARMED, State.DISARMING)  # the outputs may be other than the safe ones
+
+
 class Fault(IntEnum):
     NONE = 0
     DRIVER_ERROR = 1  # these five are a driver's alarms, by the same numbers

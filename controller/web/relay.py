@@ -17,8 +17,7 @@ from controller.runtime.daemon.client import Client
 from controller.web.surfaces import describe_surface
 from controller.web.traces import thinned
 from support.errors import Failure, InputError, suggest
-from support.settings import Number, Settings, check
-from support.yaml_text import Key
+from support.settings import Number, Settings, validated
 
 PATIENCE_S = 4.0
 MAX_VIEW_AGE_S = 3.0
@@ -77,15 +76,7 @@ def _parse(text: str) -> Request:
         data = from_json(text)
     except ValueError as error:
         raise InputError(f"not a request ({error}); send one JSON object") from None
-    problems: list[str] = []
-
-    def report(key: Key, problem: str) -> None:
-        problems.append(f"{key[0] if key else 'the request'}: {problem}")
-
-    request = check(Request, data, report)
-    if request is None:
-        raise InputError(*problems)
-    return request
+    return validated(Request, data, lambda key: key[0] if key else "the request")
 
 
 def _frame(client: Client, request: Request) -> dict[str, Any]:

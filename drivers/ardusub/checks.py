@@ -43,10 +43,8 @@ def hazards(vehicle: Telemetry, settings: ArduSubSettings, now: float) -> Iterat
             f"the pilot-input failsafe does not disarm (FS_PILOT_INPUT is {action:g}), so thrust"
             f" could outlive the daemon; set it to {FAILSAFE_DISARMS} on the vehicle"
         )
-    if (
-        not (timeout := vehicle.params["FS_PILOT_TIMEOUT"])
-        <= settings.max_failsafe_s + FLOAT32_SLACK
-    ):
+    timeout = vehicle.params["FS_PILOT_TIMEOUT"]
+    if not timeout <= settings.max_failsafe_s + FLOAT32_SLACK:
         yield (
             f"the pilot-input failsafe is slow: thrust could outlive the daemon by {timeout:g} s;"
             f" set FS_PILOT_TIMEOUT to {settings.max_failsafe_s:g} on the vehicle"

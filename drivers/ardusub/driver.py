@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from drivers.ardusub.checks import delays, hazards, unreported
-from drivers.ardusub.helm import RELEASE_S, Helm, Phase
+from drivers.ardusub.helm import MAX_RELEASE_S, Helm, Phase
 from drivers.ardusub.link import new_codec
 from drivers.ardusub.settings import ArduSubSettings
 from drivers.ardusub.station import SILENCE_S, Station
@@ -20,7 +20,7 @@ from drivers.ardusub.telemetry import (
 from drivers.base import Alarm, DriverError, Rig
 from drivers.commissioning import CommissionedDriver
 from drivers.emulation import Emulation, Emulator
-from drivers.surface import Surface, depth
+from drivers.surface import Surface
 from support.errors import InputError
 
 FIND_S = 3.0  # the vehicle sends a heartbeat every second
@@ -38,7 +38,7 @@ class ArduSub(CommissionedDriver[ArduSubSettings]):
         super().__init__(settings, rig)
         self.clock: Callable[[], float] = time.monotonic
         self.sleep: Callable[[float], None] = time.sleep
-        self._surface = Surface()
+        self._surface = Surface(settings)
         self._open = self._latched = False
         self._closed_loop = True
         self._samples = self._restarts = 0
@@ -110,8 +110,8 @@ class ArduSub(CommissionedDriver[ArduSubSettings]):
         if vehicle.samples == self._samples or not vehicle.sensor_works:
             return None  # with no water sensor, the primary barometer is the hull's
         self._samples = vehicle.samples
-        self._surface.see(pascals := 100 * vehicle.pressures[-1][1])
-        return [depth(pascals, self.stored.get("zero"), self.settings.water_density)]
+        pressure_pa = 100 * vehicle.pressures[-1][1]
+        return [self._surface.depth(pressure_pa, self.stored.get("zero"))]
 
     def _find_alarm(self, now: float) -> tuple[Alarm, str]:
         vehicle = self._station.vehicle
@@ -158,8 +158,7 @@ class ArduSub(CommissionedDriver[ArduSubSettings]):
         vehicle = self._station.vehicle
         if not (vehicle.sensor_works and vehicle.last_second(self.clock())):
             raise DriverError("no depth arrives; check the tether and the depth sensor")
-        earlier = self.stored.get("zero")
-        self.stored["zero"] = self._surface.take(earlier, self.settings.max_surface_mbar)
+        self.stored["zero"] = self._surface.take(self.stored.get("zero"))
 
     def has_zero(self) -> bool:
         return self.ready_made or bool(self.stored.get("zero"))
@@ -188,7 +187,7 @@ class ArduSub(CommissionedDriver[ArduSubSettings]):
             return self._helm.phase is Phase.WATCHING
 
         try:
-            self._wait(released, RELEASE_S[1] + 0.1)
+            self._wait(released, MAX_RELEASE_S + 0.1)
         finally:
             self._open = False
             self._station.close()
@@ -198,5 +197,4 @@ class ArduSub(CommissionedDriver[ArduSubSettings]):
         self._helm.release(self.clock())
         self.close()
         if self._station.vehicle.armed:
-            cure = "cut its power"
-            raise DriverError(f"{self.settings.address}: the vehicle will not disarm; {cure}")
+            raise DriverError(f"{self.settings.address}: the ROV will not disarm; cut its power")

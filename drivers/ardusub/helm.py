@@ -12,7 +12,8 @@ ECHO_SLACK_US = 3
 ECHO_WITHIN_S = 1.0
 STRAY_ECHOES = 3  # of the last 20
 ARMING_S = 3.0
-RELEASE_S = (0.5, 2.0)  # at least, as an arm command may be on its way; at most
+MIN_RELEASE_S = 0.5  # an arm command may be on its way
+MAX_RELEASE_S = 2.0
 
 
 class Phase(Enum):
@@ -52,9 +53,7 @@ class Helm:
             return
         self._send(0.0, now)
         if not in_mode and self._station.due("mode", RETRY_S, now):
-            self._station.set_mode(
-                self._mode
-            )  # first: other modes thrust as soon as they are armed
+            self._station.set_mode(self._mode)  # first: other modes thrust as soon as they arm
         elif in_mode and not vehicle.armed and self._station.due("arm", RETRY_S, now):
             self._station.set_armed(True)
 
@@ -70,7 +69,7 @@ class Helm:
         self._send(0.0, now)
         if now == self._since or self._station.due("disarm", 0.1, now):
             self._station.set_armed(False)
-        if now - self._since > RELEASE_S[self._vehicle.armed]:
+        if now - self._since > (MAX_RELEASE_S if self._vehicle.armed else MIN_RELEASE_S):
             self._enter(Phase.WATCHING, now)
 
     def trouble(self, now: float) -> str | None:

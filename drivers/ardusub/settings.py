@@ -8,19 +8,18 @@ from pydantic import Field, field_validator
 from drivers.ardusub.link import Address
 from drivers.base import Rig
 from drivers.commissioning import CommissionedSettings
+from drivers.surface import WaterSettings
 from support.settings import Number, Positive
 from support.yaml_text import Key
 
 SystemId = Annotated[int, Field(strict=True, ge=1, le=255)]
 
 
-class ArduSubSettings(CommissionedSettings):
+class ArduSubSettings(CommissionedSettings, WaterSettings):
     address: str = "udpin:192.168.2.1:14550"  # where BlueOS sends; on the tether only
     vehicle_id: SystemId = 1
     station_id: SystemId = 255
     mode: Literal["manual", "stabilize"] = "manual"
-    water_density: Annotated[Number, Field(ge=900, le=1300)] = 997.0  # kg/m³; the sea is 1029
-    max_surface_mbar: Positive | None = None
     max_failsafe_s: Annotated[Number, Field(ge=0.1, le=3)] = 0.5
     # What the gains need of the vehicle and the link:
     min_pilot_gain: Annotated[Number, Field(gt=0, le=1)] = 0.5

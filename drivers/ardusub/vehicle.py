@@ -6,8 +6,10 @@ from statistics import fmean
 from pymavlink.dialects.v20 import common as mav
 
 from drivers.ardusub.link import Message, new_codec
+from drivers.ardusub.telemetry import LONG_AGO
 from drivers.base import Alarm
 from drivers.sim import SimDriver
+from drivers.surface import GRAVITY
 
 FACTORY_PARAMS = {
     "SYSID_THISMAV": 1.0,
@@ -32,7 +34,6 @@ BAROMETER_S = 0.1  # however often it is sent, the pressure is the mean of such 
 SURFACE_HPA, HULL_HPA = 1013.25, 1008.0
 MANUAL = 19
 CENTRED = (1500, 1500, 1500, 1500)  # heave, yaw, forward, lateral; µs
-NEVER = float("-inf")
 
 
 class Vehicle:
@@ -47,7 +48,7 @@ class Vehicle:
         self.flaws: dict[str, float] = {}  # the faults that apply now, with their values
         self.outbox: deque[bytes] = deque()
         self._flags = mav.MAV_MODE_FLAG_HIL_ENABLED | mav.MAV_MODE_FLAG_TEST_ENABLED * commissioned
-        self._hpa_per_metre = water_density * 9.80665 / 100
+        self._hpa_per_metre = water_density * GRAVITY / 100
         self._codec = new_codec(self, self.system_id, mav.MAV_COMP_ID_AUTOPILOT1)
         self._computer = new_codec(self, self.system_id, mav.MAV_COMP_ID_ONBOARD_COMPUTER4)
         self._depths: list[float] = []
@@ -59,7 +60,7 @@ class Vehicle:
         self.sticks: tuple[int, ...] = CENTRED
         self.rates_hz = dict(FACTORY_RATES_HZ)
         self._now = self._booted_at = now
-        self._piloted_at, self._pilot_lost = NEVER, True
+        self._piloted_at, self._pilot_lost = LONG_AGO, True
         self._slots: dict[str, float] = {}
 
     def write(self, datagram: bytes) -> None:
@@ -97,7 +98,7 @@ class Vehicle:
             self._computer.heartbeat_send(kind, mav.MAV_AUTOPILOT_INVALID, armed, 0, 3)
 
     def due(self, chore: str, every_s: float) -> bool:
-        slot = self._slots.get(chore, NEVER) + every_s
+        slot = self._slots.get(chore, LONG_AGO) + every_s
         if due := self._now >= slot - 1e-9:
             self._slots[chore] = slot if self._now - slot < every_s else self._now
         return due

@@ -146,9 +146,11 @@ class BoardDriver(CommissionedDriver[AnyBoard]):
 
     def _update_alarm(self) -> None:
         alarm, detail = self._find_alarm()
-        if alarm == self.alarm or (self.alarm in LATCHING and alarm not in LATCHING):
+        if alarm == self.alarm:
             return
-        if self.alarm and not alarm and self._armed:
+        latched = self.alarm in LATCHING and alarm not in LATCHING
+        ended_in_flight = self._armed and not alarm  # the loop must not miss it
+        if latched or ended_in_flight:
             return
         if not self._armed and (alarm or self.alarm == Alarm.LINK_LOST):  # else a fault tells it
             news = detail or "the link is back, and the rig stays disarmed"
@@ -165,7 +167,7 @@ class BoardDriver(CommissionedDriver[AnyBoard]):
             )
         if not sample:
             return Alarm.LINK_LOST, self.link.trouble
-        if sample.status > wire.ARMED:
+        if sample.status & ~wire.ARMED:
             for bit, alarm, detail in STATUS_ALARMS:
                 if sample.status & bit:
                     return alarm, detail

@@ -9,7 +9,7 @@ from controller.runtime.config.reader import load_config
 from drivers.base import Alarm, DriverError
 from drivers.emulation import Fault
 from drivers.emulator.board import SoftBoard
-from drivers.surface import Surface
+from drivers.surface import Surface, WaterSettings
 from drivers.wire.protocol import COMMISSIONED, Kind, Sample
 from support.errors import InputError
 from tests.boards.lockstep import Flight, make_bench
@@ -157,16 +157,16 @@ def test_the_surface_is_not_taken_at_depth():
 def test_thirty_millibar_more_is_water_unless_the_weather_had_time(
     seen, stored_hours_ago, max_mbar, accepted
 ):
-    surface, earlier = Surface(), None
+    surface, earlier = Surface(WaterSettings(max_surface_mbar=max_mbar)), None
     if stored_hours_ago:
         earlier = {"pressure_pa": 100_000, "taken_at": time.time() - 3600 * stored_hours_ago}
     for pressure in [*seen, *[103_000] * 20]:
-        surface.see(pressure)
+        surface.depth(pressure, earlier)
     if accepted:
-        assert surface.take(earlier, max_mbar)["pressure_pa"] == 103_000
+        assert surface.take(earlier)["pressure_pa"] == 103_000
     else:
         with pytest.raises(DriverError, match="under water"):
-            surface.take(earlier, max_mbar)
+            surface.take(earlier)
 
 
 @pytest.mark.parametrize(

@@ -90,7 +90,9 @@ def test_recorded_runs_score_as_their_summaries_do(runs):
     by_folder = compare_recorded([runs / "pid", runs / "weak_one"])
     summaries = [json.loads(path.read_text()) for path in runs.glob("pid/*/summary.json")]
     iae = by_folder.cells[0][0].iae
-    assert iae.candidate == pytest.approx(sum(s["axes"]["depth"]["iae"] for s in summaries) / 6)
+    assert iae.candidate_mean == pytest.approx(
+        sum(s["axes"]["depth"]["iae"] for s in summaries) / 6
+    )
     assert iae.verdict == "better"
     assert compare_recorded(sorted(runs.glob("*/*"))).cells == by_folder.cells
     assert compare_recorded([runs / "pid"] * 2).cells[0][0].iae.verdict == "no difference"

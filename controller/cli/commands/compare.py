@@ -13,6 +13,7 @@ import configs
 from controller.cli import options
 from controller.cli.output import print_json, print_table, progress
 from support.errors import InputError
+from support.files import check_unused
 from support.terminal_text import printable
 
 if TYPE_CHECKING:
@@ -75,7 +76,7 @@ def command(
 ) -> None:
     """Test whether controller A beats B, in pairs of simulated or recorded runs."""
     from controller.lab.compare.recorded import compare_recorded
-    from controller.lab.compare.report import PAGE, check_unused, write_report
+    from controller.lab.compare.report import PAGE, write_report
     from controller.lab.compare.simulated import compare_simulated
     from controller.lab.scenarios import STANDARD
     from controller.runtime.config.reader import load_config

@@ -42,9 +42,10 @@ def command(
 ) -> None:
     """Fit the simulated plant, its delay and its noise to a recording, and write a new config."""
     from controller.lab.config_writer import check_new
+    from controller.lab.figures import check_figure
     from controller.lab.identify.fitted_config import candidates, find_origin, write_fitted
     from controller.lab.identify.identification import GOOD_FIT, USELESS_FIT, best_of, identify
-    from controller.lab.identify.plot import check_figure, plot_fit
+    from controller.lab.identify.plot import plot_fit
     from controller.runtime.storage.runs import open_run
 
     run = open_run(run_folder)

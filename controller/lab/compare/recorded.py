@@ -13,7 +13,7 @@ from controller.lab.compare.comparison import Comparison, Flight, Pair
 from controller.lab.compare.metrics import Track, measure
 from controller.lab.compare.statistics import check_pairs
 from controller.runtime.states import State
-from controller.runtime.storage.runs import ABOUT, Run, open_run
+from controller.runtime.storage.runs import ABOUT, Run, open_run, runs_under
 from support.errors import InputError
 
 SCENARIO = "recorded"
@@ -103,12 +103,7 @@ def _groups(folders: Sequence[Path]) -> list[Group]:
 
 
 def _runs_in(folder: Path) -> list[Run]:
-    found = (
-        [folder]
-        if (folder / ABOUT).exists()
-        else sorted(p.parent for p in folder.glob(f"*/{ABOUT}"))
-    )
-    if not found:
+    if not (found := [folder] if (folder / ABOUT).exists() else runs_under(folder)):
         raise InputError(f"{folder}: holds no runs; give a run, or a folder of runs")
     return [open_run(each) for each in found]
 

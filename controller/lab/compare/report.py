@@ -16,14 +16,9 @@ from controller.lab.compare.metrics import BAND, METRICS
 from controller.lab.compare.report_figures import flights_figure, ratios_figure
 from controller.lab.figures import styled
 from support.errors import InputError
-from support.files import replacing
+from support.files import check_unused, replacing
 
 PAGE = "report.html"
-
-
-def check_unused(folder: Path | None) -> None:
-    if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder}: already exists, and is not overwritten; choose a new --out")
 
 
 def write_report(comparison: Comparison, folder: Path | None, command: str) -> Path:

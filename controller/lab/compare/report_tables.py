@@ -57,29 +57,13 @@ def faults(comparison: Comparison) -> list[str]:
 
 
 def summary_csv(comparison: Comparison) -> str:
-    columns = [
-        f"{each.name}_mean" if each.name in ("candidate", "baseline") else each.name
-        for each in fields(Contrast)
-    ]
+    names = ["candidate", "baseline", "scenario", "axis", "metric"]
+    figures = [each.name for each in fields(Contrast)]
     return _csv(
-        [
-            "candidate",
-            "baseline",
-            "scenario",
-            "axis",
-            "metric",
-            *columns,
-            "p_holm",
-            "candidate_faults",
-            "baseline_faults",
-        ],
+        [*names, *figures, "p_holm", "candidate_faults", "baseline_faults"],
         (
-            [
-                comparison.controllers[0],
-                cell.baseline,
-                cell.scenario,
-                cell.axis,
-                metric,
+            [comparison.controllers[0], cell.baseline, cell.scenario, cell.axis, metric]
+            + [
                 *astuple(each),
                 cell.p_holm if metric == "iae" else "",
                 cell.faults,
@@ -117,8 +101,8 @@ def latex(comparison: Comparison) -> str:
         lines += ["", r"\begin{tabular}{llrrrrcrr}", r"\toprule", _tex_row(header), r"\midrule"]
         for cell in cells:
             iae = cell.iae
-            row = [cell.scenario, cell.axis, str(iae.pairs), number(iae.candidate)]
-            row += [number(iae.baseline), ratio(iae.ratio), interval(iae)]
+            row = [cell.scenario, cell.axis, str(iae.pairs), number(iae.candidate_mean)]
+            row += [number(iae.baseline_mean), ratio(iae.ratio), interval(iae)]
             p = "$<0.001$" if iae.p < 0.001 else f"{iae.p:.3f}"
             lines.append(_tex_row([*map(_tex, row), p, _tex(metric_ratio(cell, "activity"))]))
         lines += [r"\bottomrule", r"\end{tabular}"]

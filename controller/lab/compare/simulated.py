@@ -32,9 +32,8 @@ def compare_simulated(
         test, drawn = scenario(config, name, seed), seed == seeds[0]
         return Pair(f"seed {seed}", [_flight(fly(test, c), config, drawn) for c in controllers])
 
-    jobs = [
-        (name, seed) for name in sorted(seconds, key=seconds.__getitem__)[::-1] for seed in seeds
-    ]
+    longest_first = sorted(seconds, key=lambda name: -seconds[name])
+    jobs = [(name, seed) for name in longest_first for seed in seeds]
     pairs: dict[str, list[Pair]] = {name: [] for name in seconds}
     done = 0.0
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

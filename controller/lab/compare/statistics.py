@@ -20,8 +20,8 @@ EXACT_PAIRS = 50
 class Contrast:
     """Below 1, the candidate's figure is the smaller. Pairs with a fault count only in `p`."""
 
-    candidate: float  # the mean
-    baseline: float
+    candidate_mean: float
+    baseline_mean: float
     ratio: float
     low: float  # its 95% confidence interval
     high: float
@@ -45,24 +45,21 @@ def contrast(candidate: Vector, baseline: Vector) -> Contrast:
     a, b = candidate[finished], baseline[finished]
     positive = bool((a > 0).all() and (b > 0).all())
     differences = np.log(a / b) if positive else a - b
-    blame = np.isinf(candidate).astype(float) - np.isinf(baseline)
-    worst = np.abs(differences).max(initial=0.0) + 1.0
-    ranked = np.append(differences, worst * blame[blame != 0])
-    ranked = ranked[ranked != 0]
-    ranks = stats.rankdata(np.abs(ranked))
-    p = _wilcoxon(ranked)
+    who_faulted = np.isinf(candidate).astype(float) - np.isinf(baseline)  # 0 for both or neither
+    heaviest_loss = np.abs(differences).max(initial=0.0) + 1.0
+    signed = np.append(differences, heaviest_loss * who_faulted)
+    signed = signed[signed != 0]
+    p = _wilcoxon(signed)
     if len(a) < MIN_PAIRS:
         ratio = low = high = math.nan
     else:
         ratio, low, high = _geometric(differences) if positive else _of_means(a, b)
     if p < ALPHA:
-        verdict = "better" if np.sign(ranked) @ ranks < 0 else "worse"
+        verdict = "better" if np.sign(signed) @ stats.rankdata(np.abs(signed)) < 0 else "worse"
     else:
         verdict = "no difference" if len(a) >= MIN_PAIRS else "too few finished"
-    means = (float(each.mean()) if len(a) else math.nan for each in (a, b))
-    return Contrast(
-        next(means), next(means), ratio, low, high, p, len(a), int((ranked < 0).sum()), verdict
-    )
+    mean_a, mean_b = (float(a.mean()), float(b.mean())) if len(a) else (math.nan, math.nan)
+    return Contrast(mean_a, mean_b, ratio, low, high, p, len(a), int((signed < 0).sum()), verdict)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

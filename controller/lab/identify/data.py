@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from controller.runtime.rows import Columns
-from controller.runtime.states import State
+from controller.runtime.states import MOVING
 from controller.runtime.storage.runs import Run
 from plants.base import Plant
 from support.errors import InputError
@@ -72,7 +72,7 @@ def read_recording(run: Run, plant: type[Plant], start_s: float, end_s: float) -
     wanted = ["tick", "fresh", *run.axes, *(f"{axis}_u" for axis in run.axes)]
     blocks, ticks = [], 0
     for block in run.blocks(start_s, end_s):
-        powered = np.isin(block["state"], [State.ARMED, State.DISARMING])
+        powered = np.isin(block["state"], MOVING)
         blocks.append({name: block[name][powered] for name in wanted})
         if (ticks := ticks + powered.sum()) > MAX_STEPS * stride:
             break

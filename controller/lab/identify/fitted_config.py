@@ -16,7 +16,7 @@ from controller.runtime.storage import runs
 from drivers.sim_settings import SimSettings
 from support.errors import InputError
 from support.plugins import installed
-from support.settings import check
+from support.settings import validated
 
 EXPERIMENT = "excite"
 EVERY_TICK = 0.95  # a sensor that keeps up this well has only met lost ticks
@@ -56,24 +56,26 @@ def find_origin(run: runs.Run, config_name: str | None) -> Origin:
 def candidates(sim: SimSettings, plant: str | None, others: bool) -> Iterator[SimSettings]:
     """The plant asked for; or else the config's, and then the `others` that have its axes."""
     if plant and plant != sim.plant:
-        problems: list[str] = []
-        if not (other := _with_plant(sim, plant, problems)):
-            raise InputError(*problems)
-        yield other
+        yield _with_plant(sim, plant)
         return
     yield sim
     own = sim.plant_class
     for name in installed("anfisd.plants") if others and not plant else ():
-        other = _with_plant(sim, name, [])
-        kind = other.plant_class if other else own
-        if other and kind is not own and kind.channels.keys() == own.channels.keys():
+        try:
+            other = _with_plant(sim, name)
+        except InputError:  # a third party's plant that does not load
+            continue
+        if (
+            other.plant_class is not own
+            and other.plant_class.channels.keys() == own.channels.keys()
+        ):
             yield other
 
 
-def _with_plant(sim: SimSettings, plant: str, problems: list[str]) -> SimSettings | None:
+def _with_plant(sim: SimSettings, plant: str) -> SimSettings:
     """Parameters mean nothing to another plant, but the sensors stay what they are."""
     section = {"type": sim.type, "plant": plant, "channels": sim.channels}
-    return check(SimSettings, section, lambda _, text: problems.append(f"--plant: {text}"))
+    return validated(SimSettings, section, lambda _: "--plant")
 
 
 def write_fitted(origin: Origin, result: Identification, run: runs.Run, path: Path) -> None:

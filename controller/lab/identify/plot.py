@@ -5,16 +5,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from controller.lab.figures import BLUE, FORMATS, GREY, ORANGE, save_figure, styled
+from controller.lab.figures import BLUE, GREY, ORANGE, save_figure, styled
 from controller.lab.identify.identification import Identification
 from controller.runtime.storage.runs import Run
-from support.errors import InputError
-
-
-def check_figure(path: Path) -> None:
-    """Before the fit, which takes a while."""
-    if path.suffix.lower() not in FORMATS:
-        raise InputError(f"{path}: unknown format; end the name with {', '.join(FORMATS)}")
 
 
 def plot_fit(result: Identification, run: Run, path: Path) -> None:

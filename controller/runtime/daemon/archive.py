@@ -11,7 +11,7 @@ from controller.runtime.config.resolved import Config
 from controller.runtime.daemon.ring import Ring
 from controller.runtime.machine import Event, event
 from controller.runtime.rows import Frame, Rows
-from controller.runtime.states import State
+from controller.runtime.states import MOVING
 from controller.runtime.storage.recorder import Recorder
 from controller.runtime.storage.scores import Scores
 
@@ -61,7 +61,7 @@ class Archive(threading.Thread):
     def _worth_keeping(self, rows: Rows) -> Rows:
         t, state = rows.frames["t"], rows.frames["state"]
         changed = np.diff(state, prepend=self._last.state) != 0
-        eventful = changed | np.isin(state, (State.ARMED, State.DISARMING))
+        eventful = changed | np.isin(state, MOVING)
         eventful_t = np.maximum.accumulate(np.where(eventful, t, self._eventful_t))
         new_second = np.diff(np.floor(t), prepend=np.floor(self._last.t)) > 0
         self._eventful_t, self._last = eventful_t[-1], rows.frames[-1]

@@ -22,6 +22,7 @@ from controller.runtime.daemon.sockets import claim, default_socket, hold_rig
 from controller.runtime.machine import Machine
 from drivers.base import DriverError
 from support.errors import InputError
+from support.files import check_unused
 from support.settings import as_data
 
 
@@ -37,6 +38,7 @@ class Options:
 
 def run_daemon(machine: Machine, options: Options) -> dict[str, Any]:
     """Run until the end, and return the summary."""
+    check_unused(options.out)
     config = machine.config
     ring = Ring(len(config.axes), config.rate_hz)
     settings = config.drivers[config.driver]
@@ -53,9 +55,8 @@ def run_daemon(machine: Machine, options: Options) -> dict[str, Any]:
             ours.close()
             _be_the_loop(machine, ring, Link(theirs), options.duration_s, arm)
         theirs.close()
-        from controller.runtime.daemon.supervisor import (
-            Supervisor,  # while the loop loads its kernels
-        )
+        # Imported while the loop loads its kernels.
+        from controller.runtime.daemon.supervisor import Supervisor
 
         with ours:
             return Supervisor(machine, ring, Link(ours), pid, options).run(listener)

@@ -10,7 +10,7 @@ from controller.runtime.daemon import clock
 from controller.runtime.daemon.link import Link
 from controller.runtime.daemon.ring import Ring
 from controller.runtime.machine import Machine, event
-from controller.runtime.states import Fault, State
+from controller.runtime.states import MOVING, Fault, State
 from controller.runtime.tick import tick
 from drivers.base import Alarm, Driver, DriverError
 from support.errors import Failure
@@ -20,7 +20,6 @@ UNDER_NOHUP = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
 ENDING_SIGNALS = [signal.SIGINT, signal.SIGTERM, *([] if UNDER_NOHUP else [signal.SIGHUP])]
 ARMING_PATIENCE_S = 8.0  # ESCs need a few seconds of neutral
 SUPERVISOR_CHECK_S = 0.05
-MOVING = (State.ARMED, State.DISARMING)
 
 
 class Loop:

@@ -67,4 +67,7 @@ class LoopHandle:
 
     def _answer(self, number: int, result: Any, refusal: str | None) -> None:
         if (answer := self._waiting.pop(number, None)) and not answer.done():
-            answer.set_exception(Failure(refusal)) if refusal else answer.set_result(result)
+            if refusal:
+                answer.set_exception(Failure(refusal))
+            else:
+                answer.set_result(result)

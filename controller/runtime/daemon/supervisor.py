@@ -27,7 +27,7 @@ from controller.runtime.daemon.systemd import notify
 from controller.runtime.daemon.verbs import Verbs
 from controller.runtime.machine import Event, Machine, event
 from controller.runtime.storage.checkpoints import Checkpoints
-from controller.runtime.storage.recorder import Recorder, check_unused
+from controller.runtime.storage.recorder import Recorder
 from controller.runtime.storage.scores import Scores
 from controller.runtime.storage.store import Store
 from controller.runtime.storage.warm_start import start_from
@@ -85,7 +85,6 @@ class Supervisor:
         return self._conclude()
 
     async def _start(self) -> None:
-        check_unused(self._options.out)
         if not await self._wait_for("compiled", timeout_s=1.5):
             message = "compiling for this machine; later starts are quick"
             self._console.log(event("first run", 0, message=message))

@@ -16,9 +16,9 @@ from controller.runtime.config.resolved import Config
 from controller.runtime.config.settings import UNLIMITED
 from controller.runtime.daemon.revision import revise_in_flight
 from controller.runtime.rows import SAMPLE_FIELDS, Rows
-from controller.runtime.states import State
+from controller.runtime.states import MOVING, State
 from support.errors import Failure, InputError, suggest
-from support.settings import NonNegative, Number, Settings, check
+from support.settings import NonNegative, Number, Settings, validated
 
 if TYPE_CHECKING:
     from controller.runtime.daemon.supervisor import Supervisor
@@ -77,10 +77,7 @@ class Verbs:
         if str(verb) not in self._verbs:
             raise InputError(f"unknown verb '{verb!s:.40}'; {suggest(verb, self._verbs)}")
         kind, carry_out = self._verbs[verb]
-        problems: list[str] = []
-        request = check(kind, arguments, lambda key, text: problems.append(f"{key[0]}: {text}"))
-        if request is None:
-            raise InputError(*problems)
+        request = validated(kind, arguments, lambda key: key[0])
         return await carry_out(**dict(request)) or self.describe()
 
     def state(self) -> str:
@@ -137,7 +134,7 @@ class Verbs:
         if frames["t"][-1] < STILL_S:
             await asyncio.sleep(STILL_S - frames["t"][-1] + 1 / config.rate_hz)
             frames, samples = self.ring.latest(math.ceil(STILL_S * config.rate_hz))
-        if frames["state"][-1] in (State.ARMED, State.DISARMING):
+        if frames["state"][-1] in MOVING:
             raise Failure("cannot take a zero while armed; disarm first")
         for (name, axis), readings in zip(config.axes.items(), samples["measured"].T, strict=True):
             if not (swing := np.ptp(readings)) <= axis.watch.still:

@@ -26,14 +26,9 @@ from controller.runtime.storage import runs
 from controller.runtime.storage.checkpoints import dump_learning
 from controller.runtime.storage.scores import Scores
 from support.errors import InputError
-from support.files import replacing
+from support.files import check_unused, replacing
 
 SEGMENT_ROWS = 360_000
-
-
-def check_unused(folder: Path | None) -> None:
-    if folder and folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder}: already exists, and no run is overwritten; choose a new name")
 
 
 class Recorder:

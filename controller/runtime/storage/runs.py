@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
+from os.path import getmtime
 from pathlib import Path
 from typing import Any
 
@@ -70,10 +71,17 @@ class Run:
         return InputError(f"{self.folder}: there are no rows {span}; check --from and --to")
 
 
+def runs_under(folder: Path) -> list[Path]:
+    return sorted(about.parent for about in folder.glob(f"*/{ABOUT}"))
+
+
 def open_run(folder: str | PathLike[str]) -> Run:
     path = Path(folder) / ABOUT
     if not path.is_file():
-        raise InputError(f"{folder}: not a run; give a folder that `anfisd run` or `sim` wrote")
+        cure = "give a folder that `anfisd run` or `sim` wrote"
+        if inside := runs_under(Path(folder)):
+            cure += f", such as the newest in it: {max(inside, key=getmtime)}"
+        raise InputError(f"{folder}: not a run; {cure}")
     try:
         about = json.loads(read_text(path, 1_000_000))
         newer = about["format"] > FORMAT
