@@ -21,6 +21,7 @@ def private_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     with tempfile.TemporaryDirectory() as short:  # a socket's path has at most 107 bytes
         monkeypatch.setenv("XDG_RUNTIME_DIR", short)
+        monkeypatch.setenv("ANFISD_SERVICE_FOLDER", short)  # never command a lab PC's real rigs
         yield
 
 

@@ -11,7 +11,9 @@ from typing import IO
 
 from support.errors import Failure, InputError
 
-SERVICE_FOLDER = Path("/run/anfisd")
+
+def service_folder() -> Path:
+    return Path(os.environ.get("ANFISD_SERVICE_FOLDER") or "/run/anfisd")
 
 
 def user_folder() -> Path:
@@ -41,7 +43,7 @@ def _in_user_folder(name: str) -> Path:
 def live_sockets() -> list[Path]:
     """Those of the daemons that are running, as this user or as services."""
     ours = user_folder().exists() and user_folder().lstat().st_uid == os.getuid()
-    places = [*(user_folder().glob("*.sock") if ours else ()), *SERVICE_FOLDER.glob("*/*.sock")]
+    places = [*(user_folder().glob("*.sock") if ours else ()), *service_folder().glob("*/*.sock")]
     return sorted({path.resolve(): path for path in places if _answers(path)}.values())
 
 
@@ -79,7 +81,7 @@ def claim(path: Path) -> Iterator[socket.socket]:
             cleanup.callback(path.unlink, missing_ok=True)
             with suppress(OSError, InputError):  # so that a bare `anfisd ctl stop` finds it
                 signpost = _in_user_folder(f"{zlib.crc32(bytes(path.absolute())):08x}.sock")
-                if path.parent != signpost.parent and not path.is_relative_to(SERVICE_FOLDER):
+                if path.parent != signpost.parent and not path.is_relative_to(service_folder()):
                     signpost.unlink(missing_ok=True)
                     signpost.symlink_to(path.absolute())
                     cleanup.callback(signpost.unlink, missing_ok=True)
@@ -87,13 +89,15 @@ def claim(path: Path) -> Iterator[socket.socket]:
 
 
 def hold_rig(description: str) -> IO[str]:
-    """Keep other daemons off the hardware so described, for as long as the result is open."""
+    """Keep other daemons and probes off the hardware so described, while the result is open."""
     lock = _in_user_folder(f"{zlib.crc32(description.encode()):08x}.lock").open("w")
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         lock.close()
-        raise InputError("this rig is in use by another daemon; stop that one first") from None
+        raise InputError(
+            "this rig is in use by another daemon or a probe; stop that one first"
+        ) from None
     return lock
 
 
