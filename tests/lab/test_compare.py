@@ -9,7 +9,7 @@ import pytest
 from controller.lab.compare.recorded import compare_recorded
 from controller.lab.compare.report import write_report
 from controller.lab.compare.report_tables import faults, headline
-from controller.lab.compare.simulated import compare_simulated
+from controller.lab.compare.simulated import compare_simulated, usual_pair
 from controller.lab.recorded_sim import record_simulation
 from controller.lab.trials import run_trial
 from controller.runtime.config.reader import load_config, revise
@@ -51,6 +51,17 @@ def test_the_command_reports_and_gates(anfisd):
         first = next(csv.DictReader(file))
     alone = run_trial(load_config("rov"), "pid", "steps", 1)
     assert float(first["iae"]) == pytest.approx(alone.error[0] * len(alone.rows.frames) / 50)
+
+
+def test_with_no_names_the_controller_meets_its_fallback(anfisd, rov):
+    done = anfisd("compare", "rov", "--scenario", "steps", "--seeds", 6)
+    assert "anfis ÷ pid; below 1 is better" in done.stdout
+    assert usual_pair(load_config("rov"), "fuzzy") == ["fuzzy", "pid"]
+    assert usual_pair(load_config("rov"), "pid") == ["pid", "anfis"]
+    two = {name: rov.controllers[name] for name in ("pid", "wild")}
+    assert usual_pair(revise(rov, {"controllers": two})) == ["wild", "pid"]
+    with pytest.raises(InputError, match="name two controllers"):
+        usual_pair(rov)
 
 
 def test_a_controller_does_not_differ_from_itself(rov):
@@ -114,6 +125,12 @@ def test_runs_that_are_no_pairs_are_refused(rov, runs, changes, seconds, message
         record_simulation(revise(rov, changes), seconds, mine / "odd")
     with pytest.raises(InputError, match=message):
         compare_recorded([mine, runs / "weak_one"])
+
+
+@pytest.mark.parametrize("window", [(0, 0), (-2, -1), (3, 2), (float("nan"), 9)])
+def test_an_empty_window_is_refused(runs, window):
+    with pytest.raises(InputError, match="is no time"):
+        compare_recorded([runs / "pid", runs / "weak_one"], *window)
 
 
 def test_a_copied_run_counts_only_once(runs):

@@ -33,8 +33,9 @@ def command(
     names: Annotated[
         list[str],
         Argument(
-            metavar="CONFIG A B...",
-            help="A config, the controller on trial, and one or more baselines. "
+            metavar="CONFIG [A [B...]]",
+            help="A config, the controller on trial, and one or more baselines; "
+            "by default, the config's controller and its fallback. "
             "For recorded runs, give a folder of runs for each controller, and no config.",
         ),
     ],
@@ -77,7 +78,7 @@ def command(
     """Test whether controller A beats B, in pairs of simulated or recorded runs."""
     from controller.lab.compare.recorded import compare_recorded
     from controller.lab.compare.report import PAGE, write_report
-    from controller.lab.compare.simulated import compare_simulated
+    from controller.lab.compare.simulated import compare_simulated, usual_pair
     from controller.lab.scenarios import STANDARD
     from controller.runtime.config.reader import load_config
 
@@ -99,15 +100,13 @@ def command(
             }
             _refuse(simulation_only | {"driver": driver}, "simulations, not recorded runs")
             comparison = compare_recorded(list(map(Path, contenders)), start_s, end_s, advance)
-        elif len(contenders) < 2:
-            known = ", ".join(config.controllers)
-            raise InputError(f"name two controllers after the config; {names[0]} has {known}")
         else:
             window = {"from": start_s or None, "to": None if end_s == math.inf else end_s}
             _refuse(window, "recorded runs; each scenario has its own window")
             chosen = [name.strip() for each in scenarios or STANDARD for name in each.split(",")]
             first = FIRST_SEED if seed is None else seed
             paired = range(first, first + (SEEDS if seeds is None else seeds))
+            contenders = contenders if len(contenders) > 1 else usual_pair(config, *contenders)
             comparison = compare_simulated(config, contenders, chosen, paired, advance)
     folder = write_report(comparison, out, printable(shlex.join(["anfisd", *sys.argv[1:]])))
     breaches = comparison.breaches(max_ratio, max_activity)

@@ -40,6 +40,8 @@ def compare_recorded(
     on_progress: Callable[[float], None] = lambda fraction: None,
 ) -> Comparison:
     """Each folder holds one controller's runs; or all are runs, and are grouped by controller."""
+    if not (start_s < end_s and end_s > 0):
+        raise InputError(f"--from {start_s:g} --to {end_s:g} is no time; both count from arming")
     groups = _groups(folders)
     everything = [run for _, runs in groups for run in runs]
     first = everything[0]

@@ -5,6 +5,7 @@ import io
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, fields
+from itertools import chain
 
 from controller.lab.compare.comparison import Cell, Comparison
 from controller.lab.compare.metrics import METRICS
@@ -57,23 +58,16 @@ def faults(comparison: Comparison) -> list[str]:
 
 
 def summary_csv(comparison: Comparison) -> str:
-    names = ["candidate", "baseline", "scenario", "axis", "metric"]
-    figures = [each.name for each in fields(Contrast)]
-    return _csv(
-        [*names, *figures, "p_holm", "candidate_faults", "baseline_faults"],
-        (
-            [comparison.controllers[0], cell.baseline, cell.scenario, cell.axis, metric]
-            + [
-                *astuple(each),
-                cell.p_holm if metric == "iae" else "",
-                cell.faults,
-                cell.baseline_faults,
-            ]
-            for cells in comparison.cells
-            for cell in cells
-            for metric, each in cell.metrics.items()
-        ),
-    )
+    def row(cell: Cell, metric: str) -> list[object]:
+        place = comparison.controllers[0], cell.baseline, cell.scenario, cell.axis, metric
+        p_holm = cell.p_holm if metric == "iae" else ""
+        return [*place, *astuple(cell.metrics[metric]), p_holm, cell.faults, cell.baseline_faults]
+
+    header = ["candidate", "baseline", "scenario", "axis", "metric"]
+    header += [each.name for each in fields(Contrast)]
+    header += ["p_holm", "candidate_faults", "baseline_faults"]
+    cells = chain.from_iterable(comparison.cells)
+    return _csv(header, (row(cell, metric) for cell in cells for metric in cell.metrics))
 
 
 def flights_csv(comparison: Comparison) -> str:

@@ -14,6 +14,18 @@ from controller.runtime.config.resolved import Config
 from support.errors import InputError, suggest
 
 
+def usual_pair(config: Config, candidate: str | None = None) -> list[str]:
+    """The candidate, or else the config's controller, against the fallback if that is another."""
+    usual = [config.controller, config.settings.fallback or config.controller]
+    if usual[0] == usual[1] and len(config.controllers) == 2:  # the other one is on trial
+        usual = sorted(config.controllers, key=lambda name: name == config.controller)
+    candidate = candidate or usual[0]
+    if not (baselines := [name for name in usual if name != candidate]):
+        known = ", ".join(config.controllers)
+        raise InputError(f"name two controllers after the config; {config.name} has {known}")
+    return [candidate, baselines[-1]]
+
+
 def compare_simulated(
     config: Config,
     controllers: Sequence[str],
