@@ -151,6 +151,15 @@ def test_lost_ticks_keep_their_place_and_breaks_part_the_recording():
     assert set(first.commands[99:103, 0]) == {rows.samples["u"][99, 0]}
 
 
+def test_a_short_stop_is_not_taken_for_lost_ticks():
+    simulation = Simulation(hidden("rov"))
+    rows = simulation.advance(40)
+    rows.frames["state"][1000:1020] = State.FAULT
+    Recorder(simulation.machine, Path("run"), simulated=True, on_stop=print).write_rows(rows)
+    stretches = read_recording(open_run("run"), Rov, 0, np.inf).stretches
+    assert list(map(len, stretches)) == [1000, 980]
+
+
 def test_other_plants_with_the_same_axes_are_candidates():
     sim = load_config("trms").sim_settings
     first, *others = (each.plant for each in candidates(sim, None, True))

@@ -69,17 +69,19 @@ class Recording:
 def read_recording(run: Run, plant: type[Plant], start_s: float, end_s: float) -> Recording:
     """Ticks that are much shorter than the plant needs are merged."""
     stride = max(1, math.floor(plant.step_s * run.rate_hz + 1e-9))
-    wanted = ["tick", "fresh", *run.axes, *(f"{axis}_u" for axis in run.axes)]
+    wanted = ["tick", "fresh", "idle_rows", *run.axes, *(f"{axis}_u" for axis in run.axes)]
     blocks, ticks = [], 0
     for block in run.blocks(start_s, end_s):
         powered = np.isin(block["state"], MOVING)
+        block["idle_rows"] = np.cumsum(~powered)
         blocks.append({name: block[name][powered] for name in wanted})
         if (ticks := ticks + powered.sum()) > MAX_STEPS * stride:
             break
     if not blocks:
         raise run.nothing_between(start_s, end_s)
     columns = {name: np.concatenate([block[name] for block in blocks]) for name in wanted}
-    breaks = np.flatnonzero(np.diff(columns["tick"]) > MAX_LOST_TICKS) + 1
+    stalled, stopped = np.diff(columns["tick"]) > MAX_LOST_TICKS, np.diff(columns["idle_rows"]) > 0
+    breaks = np.flatnonzero(stalled | stopped) + 1
     parts = (
         {name: values[rows] for name, values in columns.items()}
         for rows in np.split(np.arange(ticks), breaks)
