@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, ClassVar, Generic, TypeVar
 
+from support.errors import Failure, InputError, located
 from support.settings import Settings
 from support.yaml_text import Key
 
@@ -26,6 +28,24 @@ class DriverError(Exception):
     """A message for the user that names the device, the cause and the cure."""
 
 
+def in_words(error: Exception) -> str:
+    """Whatever a driver raised."""
+    return str(error) if isinstance(error, DriverError | InputError) else located(error)
+
+
+@contextmanager
+def explaining() -> Iterator[None]:
+    """For commands: whatever a driver raises ends as a message, not as a traceback."""
+    try:
+        yield
+    except DriverError as error:
+        raise InputError(str(error)) from None
+    except (InputError, Failure):
+        raise
+    except Exception as error:
+        raise Failure(f"the driver failed: {located(error)}") from None
+
+
 @dataclass(frozen=True)
 class Rig:
     """What a driver knows of the config. Measurements and outputs are in the order of `axes`."""
@@ -34,6 +54,12 @@ class Rig:
     rate_hz: float
     safe_outputs: tuple[float, ...]
     seed: int = 0
+
+    def check_reading(self, reading: Any) -> None:
+        """NumPy would give a lone number to every axis."""
+        if not hasattr(reading, "__len__") or len(reading) != len(self.axes):
+            wanted = f"[{', '.join(self.axes)}] or None"
+            raise DriverError(f"its `read` must return {wanted}, but gave {reading!r:.60}")
 
 
 class DriverSettings(Settings):
@@ -45,6 +71,10 @@ class DriverSettings(Settings):
     def problems(self, rig: Rig) -> Iterator[tuple[Key, str]]:
         """What in this section does not suit the rest of the config: (key, message) pairs."""
         yield from ()
+
+    def which_device(self) -> str:
+        """Equal for sections that drive the same hardware, so that only one of them can at once."""
+        return repr(self)
 
 
 AnySettings = TypeVar("AnySettings", bound=DriverSettings)
@@ -68,6 +98,9 @@ class Driver(ABC, Generic[AnySettings]):
         self.emulated = False  # set by `connect`; keeps what an emulator taught from the real rig
         self.stored: dict[str, Any] = {}  # JSON; loaded after `connect`, saved after `zero`
         self.truth: Sequence[float] | None = None  # a simulation's exact outputs
+
+    def check_device(self) -> None:
+        """Raise DriverError if `connect` is bound to fail. It comes before the slow first start."""
 
     def connect(self) -> None:
         """Open the link with the outputs safe, or raise DriverError. May take a few seconds."""

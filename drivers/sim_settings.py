@@ -63,8 +63,9 @@ class SimSettings(DriverSettings):
     def _loadable(cls, name: str) -> str:
         plant = load_class("anfisd.plants", name, Plant)  # type: ignore[type-abstract]
         states, channels = getattr(plant, "states", ()), getattr(plant, "channels", {})
-        if plant.__abstractmethods__ or not channels or not set(channels) <= set(states):
-            raise ValueError(f"'{name}' needs `rates`, `states`, and `channels` that name states")
+        if not channels or not set(channels) <= set(states):
+            found = f"its `channels` are {list(channels)} and its `states` are {list(states)}"
+            raise ValueError(f"'{name}' needs channels that are named after states, but {found}")
         return name
 
     @property

@@ -1,5 +1,6 @@
-"""The summary that ends `run` and `sim`."""
+"""What `run` and `sim` both print."""
 
+import re
 import sys
 from typing import TYPE_CHECKING, Any
 
@@ -22,7 +23,8 @@ def finish(summary: dict[str, Any], config: "Config", as_json: bool) -> None:
 
 
 def _print_summary(summary: dict[str, Any], config: "Config") -> None:
-    print(f"{config.name}, {summary['controller']}: armed for {summary['armed_s']:g} s")
+    what = f"{config.name}, {summary['controller']}, driver {config.driver}"
+    print(f"{what}: armed for {summary['armed_s']:g} s")
     if summary["armed_s"]:
         units = {name: f" ({axis.unit})" * bool(axis.unit) for name, axis in config.axes.items()}
         print_table(
@@ -43,3 +45,12 @@ def _print_summary(summary: dict[str, Any], config: "Config") -> None:
         print(f"warning: the recording stopped early: {reason}", file=sys.stderr)
     if fault := summary["fault"]:
         print(f"fault at {fault['t']:g} s: {fault['message']}", file=sys.stderr)
+
+
+def warn_of_unused(overrides: list[str] | None, config: "Config") -> None:
+    """Whoever sets a port, or a gain, most likely means to run that driver or controller."""
+    for assignment in overrides or ():
+        for kind, chosen in ("driver", config.driver), ("controller", config.controller):
+            if (key := re.match(rf"{kind}s\.([\w-]+)", assignment)) and key[1] != chosen:
+                cure = f"for that one, give --{kind} {key[1]}"
+                print(f"warning: --set {key[0]}: '{chosen}' is in use; {cure}", file=sys.stderr)

@@ -11,8 +11,8 @@ def load_for_hardware(
 ) -> Config:
     """Unless a driver is named, the first physical one takes the place of a simulation."""
     config = load_config(name, driver, controller, overrides)
-    names = (config.driver, *config.drivers)
-    physical = next((each for each in names if config.class_of(each).physical), config.driver)
-    if driver or physical == config.driver:
+    if driver or config.physical:
         return config
-    return load_config(name, physical, controller, overrides)
+    physical = [name for name in config.drivers if config.class_of(name).physical]
+    others = physical or config.unloaded_drivers  # choosing one of those says why it does not load
+    return load_config(name, others[0], controller, overrides) if others else config

@@ -4,7 +4,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any
 
@@ -61,8 +61,8 @@ class Probe:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.driver.write(self._safe, armed=False)
-        self.driver.close()
+        with closing(self.driver):
+            self.driver.write(self._safe, armed=False)
 
     def examine(self, watch_s: float, zero: bool, strength: float | None) -> dict[str, Any]:
         """The whole report. Pulses come last, as they leave the rig moving."""
@@ -80,6 +80,7 @@ class Probe:
         if signs:
             self.watch(SETTLE_S)
             refusal = driver.refusal(closed_loop=True)
+        missing_steps = driver.missing_steps() if isinstance(driver, CommissionedDriver) else []
         return {
             "ok": not problems,
             "driver": self.config.driver,
@@ -89,9 +90,7 @@ class Probe:
             "round_trip_ms": round_trips,
             "zeroed": zero,
             "problems": problems,
-            "missing_steps": driver.missing_steps()
-            if isinstance(driver, CommissionedDriver)
-            else [],
+            "missing_steps": missing_steps,
             "refusal": refusal,
         }
 
@@ -196,11 +195,14 @@ class Probe:
             clock.sleep(due - now)
             now = clock.monotonic()
             if (reading := driver.read(now - self._origin)) is not None:
+                driver.rig.check_reading(reading)
                 self._position, self._sampled_at = list(reading), now
             if strict and driver.alarm:
                 raise Failure(driver.alarm_detail)
             if outputs and now - self._sampled_at > self._stale_s:
                 raise Failure("the measurements stopped; check the sensors")
+            if outputs and not np.isfinite(self._position).all():
+                raise Failure("a measurement is not a finite number; check the sensors")
             self._show(doing, self._position)
             yield now - start, reading is not None
             driver.write(outputs or self._safe, armed=outputs is not None)

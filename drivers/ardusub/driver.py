@@ -54,6 +54,9 @@ class ArduSub(CommissionedDriver[ArduSubSettings]):
         except DriverError as error:
             raise InputError(str(error)) from None
 
+    def check_device(self) -> None:
+        Station(self.settings).close()
+
     def connect(self) -> None:
         self._find_vehicle()
         vehicle, heard_out_at = self._station.vehicle, self.clock() + LISTEN_S

@@ -31,6 +31,9 @@ class ArduSubSettings(CommissionedSettings, WaterSettings):
     def _is_udp(cls, text: str) -> str:
         return str(Address.parse(text))
 
+    def which_device(self) -> str:
+        return self.address
+
     def problems(self, rig: Rig) -> Iterator[tuple[Key, str]]:
         if rig.axes != ("depth",):
             yield ("type",), f"ardusub drives one axis, `depth`, but `axes` has {list(rig.axes)}"

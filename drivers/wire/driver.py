@@ -47,6 +47,10 @@ class BoardDriver(CommissionedDriver[AnyBoard]):
     def drive(self, outputs: Sequence[float]) -> list[float]:
         """Each of the board's outputs, as a fraction of full scale."""
 
+    def check_device(self) -> None:
+        self.link.open_when_there()
+        self.link.close()
+
     def connect(self) -> None:
         self.link.connect()
         self._adopt_board()

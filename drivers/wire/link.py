@@ -51,9 +51,19 @@ class Link:
         self._last_bytes = b""
         self._sent_at = [0.0] * REMEMBERED
 
+    def open_when_there(self) -> None:
+        deadline = self.clock.monotonic() + APPEAR_S
+        while not self._port:
+            try:
+                self._port = self.open_port(self.settings.port, self.settings.baud)
+            except MissingPort:
+                if self.clock.monotonic() > deadline:
+                    raise
+                self.clock.sleep(GREET_EVERY_S)
+
     def connect(self) -> None:
         """Return once a disarmed board sends samples, or else say what is at the port."""
-        self._open_when_there()
+        self.open_when_there()
         if self._await_answer(BOOT_S) and self.sample:
             return
         problem = self._misfit or self._diagnose()
@@ -95,16 +105,6 @@ class Link:
             self._port.close()
         self._port = None
         self._lose("not connected")
-
-    def _open_when_there(self) -> None:
-        deadline = self.clock.monotonic() + APPEAR_S
-        while not self._port:
-            try:
-                self._port = self.open_port(self.settings.port, self.settings.baud)
-            except MissingPort:
-                if self.clock.monotonic() > deadline:
-                    raise
-                self.clock.sleep(GREET_EVERY_S)
 
     def _await_answer(self, seconds: float) -> bool:
         self._retry_at, self._misfit = 0.0, ""

@@ -33,6 +33,9 @@ class BoardSettings(CommissionedSettings):
         """How long the outputs must have been powered and safe before arming."""
         return 0
 
+    def which_device(self) -> str:
+        return str(self.port.resolve())
+
     def period_ms(self, rig: Rig) -> int:
         """The time between samples, which may fill two thirds of the line."""
         return max(int(1000 / rig.rate_hz / SAMPLES_PER_TICK), self._shortest_period_ms())

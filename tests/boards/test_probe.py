@@ -6,6 +6,7 @@ import pytest
 from controller.lab.probe import Probe
 from controller.runtime.config.reader import load_config
 from drivers.emulator.board import SoftBoard
+from drivers.trms_serial import TrmsSerial
 from drivers.wire.protocol import EMULATED, Kind
 from support.errors import Failure
 from tests.boards.lockstep import Cable, make_bench
@@ -66,6 +67,15 @@ def test_measures_the_round_trip():
 def test_the_stop_button_ends_a_pulse():
     with pytest.raises(Failure, match="stop loop"):
         examine("trms", ["estop@0.3"])
+
+
+def test_a_reading_that_is_no_number_ends_a_pulse(monkeypatch):
+    measure = TrmsSerial.measure
+    monkeypatch.setattr(
+        TrmsSerial, "measure", lambda d, sample: [np.nan] * 2 if d._armed else measure(d, sample)
+    )
+    with pytest.raises(Failure, match="not a finite number"):
+        examine("trms")
 
 
 def test_no_zero_is_taken_of_a_swinging_beam(monkeypatch):

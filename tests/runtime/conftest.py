@@ -12,6 +12,7 @@ from support.errors import Failure
 # A driver for real motors that notes every output, and fails on cue.
 BENCH = """
 import os
+import time
 from drivers.sim import SimDriver
 
 class Bench(SimDriver):
@@ -23,6 +24,10 @@ class Bench(SimDriver):
     def read(self, t):
         if os.path.exists("break"):
             raise OSError("the cable fell out")
+        if os.path.exists("lone"):
+            return super().read(t)[:1]
+        while os.path.exists("block"):
+            time.sleep(0.02)
         return super().read(t)
 
     def write(self, outputs, armed):
@@ -69,22 +74,28 @@ class Daemon:
 
     @staticmethod
     def outputs():
-        return np.loadtxt("outputs.txt", ndmin=2)
+        whole_lines = Path("outputs.txt").read_text().split("\n")[:-1]
+        return np.loadtxt(whole_lines, ndmin=2)
 
 
 @pytest.fixture
-def daemon(start_anfisd, wait_until):
+def on_bench(monkeypatch):
+    """The arguments that put the twin rotor on the bench driver."""
+    Path("bench.py").write_text(BENCH)
+    monkeypatch.setenv("PYTHONPATH", ".", prepend=os.pathsep)
+    return "--set", "drivers.sim.type=bench:Bench"
+
+
+@pytest.fixture
+def daemon(start_anfisd, wait_until, on_bench):
     """Start the twin rotor's daemon. It puts up with the stalls of a busy machine."""
     started = []
 
     def start(*arguments, out="run", bench=False):
-        if bench:
-            Path("bench.py").write_text(BENCH)
-            arguments += ("--set", "drivers.sim.type=bench:Bench")
+        arguments += on_bench * bench
         process = start_anfisd(
             *("run", "trms", "--socket", "control.sock", "--out", out, "--json"),
-            *("--set", "safety.max_stall_s=10", "--set", "safety.ramp_down_s=0.3", *arguments),
-            env=os.environ | {"PYTHONPATH": "."},
+            *("--set", "safety.max_stall_s=60", "--set", "safety.ramp_down_s=0.3", *arguments),
         )
         started.append(Daemon(process, out, wait_until))
         return started[-1]

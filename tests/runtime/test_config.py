@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import configs
+from controller.lab.hardware import load_for_hardware
 from controller.runtime.config.reader import load_config
 from controller.runtime.machine import Machine
 from support.errors import InputError
@@ -74,6 +75,32 @@ def test_every_problem_is_listed_at_once_with_its_line_and_cure():
 )
 def test_a_mistake_is_named(old, new, message):
     assert re.search(message, "\n".join(problems(SMALL.replace(old, new))))
+
+
+@pytest.mark.parametrize(
+    ("module", "source", "message"),
+    [
+        ("typo", "x = 1\ny = z", r"NameError: .*typo.py, line 2"),
+        ("comma", "f(a b)", r"SyntaxError: .*comma.py, line 1"),
+        ("other", "class Rig: ...", "no Mine in .*other.py"),
+        ("drivers", "", "if that is not your file, rename yours"),
+        ("suffix.py", "", "write motor:Motor"),
+        ("partial", "class Mine(Driver):\n read = print", "has no method `write`"),
+        ("loose", "class Mine(Driver):\n read = write = print\n Settings = dict", "must subclass"),
+    ],
+)
+def test_a_mistake_in_a_driver_of_ones_own_is_named(module, source, message):
+    header = "from drivers.base import Driver\n" * ("Driver" in source)
+    Path(f"{module}.py").write_text(header + source)
+    text = SMALL.replace("controllers:", f"  mine: {{type: '{module}:Mine'}}\ncontrollers:")
+    assert re.search(message, "\n".join(problems(text, driver="mine")))
+    assert load_config("rig.yaml").unloaded_drivers == ["mine"]
+    with pytest.raises(InputError, match=message):  # and not a probe of the simulation
+        load_for_hardware("rig.yaml", None, None, None)
+
+
+def test_a_gain_needs_its_whole_key():
+    assert "like controllers.NAME.AXIS.kp" in problems(SMALL, overrides=["kp=3"])[0]
 
 
 def test_one_mistake_gives_one_message():

@@ -3,6 +3,7 @@ import os
 import signal
 import socket
 import stat
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -29,7 +30,7 @@ def raw_answer(data):
 
 
 def test_every_command_takes_effect_and_replays_exactly(daemon, anfisd):
-    flying = daemon()
+    flying = daemon("--set", "safety.ramp_down_s=30")  # so that `arm` finds it still disarming
 
     def ctl(*words):
         return json.loads(anfisd("ctl", "--socket", "control.sock", *words, "--json").stdout)
@@ -63,7 +64,7 @@ def test_every_command_takes_effect_and_replays_exactly(daemon, anfisd):
 def test_rows_and_streams_are_the_recorded_rows(daemon):
     flying = daemon()
     stream = flying.client.stream()
-    streamed = [next(stream) for _ in range(5)]
+    streamed = list(islice((rows for rows in stream if len(rows["t"])), 5))
     stream.close()
     fetched = flying.client.rows(0.2)
     flying.end(signal.SIGTERM)
@@ -104,10 +105,10 @@ def test_bad_requests_are_refused_and_change_nothing(daemon):
     assert (client.status()["state"], client.status()["controller"]) == ("armed", "anfis")
 
 
-def test_stop_gets_past_a_stalled_disk_and_a_client_that_never_reads(daemon):
+def test_stop_gets_past_a_stalled_disk_and_a_client_that_never_reads(daemon, wait_until):
     flying = daemon()
     events = flying.folder / "events.jsonl"
-    flying.let_pass(1)
+    wait_until(lambda: events.exists() and '"armed"' in events.read_text())
     events.rename("events-so-far")
     os.mkfifo(events)  # opening it blocks, as a dead disk would
     flying.client.learn(False)
@@ -160,7 +161,17 @@ def test_stop_overtakes_a_long_reference_on_its_way_to_the_loop(daemon, wait_unt
     assert (flying.run.columns(resumed_t + 1e-3)["state"][1:] == State.FAULT).all()
 
 
-def test_a_second_daemon_cannot_have_the_same_hardware(daemon, anfisd):
+def test_no_second_daemon_or_probe_can_have_the_same_hardware(daemon, anfisd, on_bench):
     daemon(bench=True)
-    second = ("run", "trms", "--set", "drivers.sim.type=bench:Bench", "--duration", 1)
-    assert "in use by another daemon" in anfisd(*second, status=2, PYTHONPATH=".").stderr
+    for command in ("run", "--duration", 1), ("probe",):
+        assert "in use by another daemon" in anfisd(*command, "trms", *on_bench, status=2).stderr
+
+
+def test_services_are_found_only_in_their_folder(monkeypatch):
+    Path("services/rig").mkdir(parents=True)
+    with socket.socket(socket.AF_UNIX) as service:
+        service.bind("services/rig/control.sock")
+        service.listen()
+        assert live_sockets() == []
+        monkeypatch.setenv("ANFISD_SERVICE_FOLDER", "services")
+        assert live_sockets() == [Path("services/rig/control.sock")]

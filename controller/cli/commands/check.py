@@ -20,6 +20,9 @@ def command(
     from controller.runtime.config.reader import load_config
 
     rig = load_config(config, driver, controller, overrides)
+    for name in rig.unloaded_drivers:
+        cure = f"`--driver {name}` says why"
+        print(f"warning: the driver '{name}' does not load here; {cure}", file=sys.stderr)
     with progress("Simulating (the first time, compiling)"):
         findings = check_config(rig)
     problems = [f"{rig.path}: controller '{name}': {text}" for name, text in findings]

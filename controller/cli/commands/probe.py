@@ -1,3 +1,4 @@
+import signal
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any
@@ -37,17 +38,23 @@ def command(
     """Check a rig's link and sensors, and commission it. Only --pulse moves anything."""
     from controller.lab import probe
     from controller.lab.hardware import load_for_hardware
-    from drivers.base import DriverError
+    from controller.runtime.daemon.loop import ENDING_SIGNALS
+    from controller.runtime.daemon.sockets import hold_rig
+    from drivers.base import explaining
 
     if not (watch > 0 and strength > 0):
         raise InputError("--watch and --strength must be numbers")
     config = load_for_hardware(config_name, driver, controller, overrides)
     config = probe.scan(config) if scan else config
-    try:
-        with _live_readings(config) as show, probe.Probe(config, show) as rig:
-            report = rig.examine(watch, zero, strength if pulse else None)
-    except DriverError as error:
-        raise InputError(str(error)) from None
+    for number in ENDING_SIGNALS:  # as Ctrl-C does, each ends a pulse with the outputs safe
+        signal.signal(number, signal.default_int_handler)
+    with (
+        hold_rig(config.drivers[config.driver].which_device()),
+        explaining(),
+        _live_readings(config) as show,
+        probe.Probe(config, show) as rig,
+    ):
+        report = rig.examine(watch, zero, strength if pulse else None)
     if as_json:
         print_json(report)
     else:

@@ -6,7 +6,7 @@ from typer import Option
 
 from controller.cli import options
 from controller.cli.output import progress
-from controller.cli.summary import finish
+from controller.cli.summary import finish, warn_of_unused
 
 PANEL = options.RIG_PANEL
 
@@ -33,11 +33,13 @@ def command(
     """Run the daemon in real time. Ctrl-C ramps down and finishes the recording."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # before NumPy starts idle threads
     from controller.runtime.config.reader import load_config
-    from controller.runtime.daemon.launch import Options, run_daemon
+    from controller.runtime.daemon.launch import Options, refuse_early, run_daemon
     from controller.runtime.machine import Machine
 
     rig = load_config(config, driver, controller, overrides, seed)
+    warn_of_unused(overrides, rig)
+    asked = Options(duration, arm, out, socket, fresh, start_from)
+    refuse_early(rig, asked)
     with progress("Starting (the first time, compiling)"):
         machine = Machine(rig)
-    summary = run_daemon(machine, Options(duration, arm, out, socket, fresh, start_from))
-    finish(summary, rig, as_json)
+    finish(run_daemon(machine, asked), rig, as_json)

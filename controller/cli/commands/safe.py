@@ -14,7 +14,7 @@ def command(
 ) -> None:
     """Force the outputs safe, with no daemon running. With one, use `anfisd ctl stop`."""
     from controller.runtime.config.reader import load_config
-    from drivers.base import DriverError
+    from drivers.base import in_words
     from drivers.wire.settings import BoardSettings
 
     config = load_config(config_name, driver, controller, overrides)
@@ -28,8 +28,8 @@ def command(
     for name in names:
         try:
             load_config(config_name, name, controller, overrides).make_driver().make_safe()
-        except DriverError as error:
-            problems.append(str(error))
+        except Exception as error:  # one rig's failure must not keep the next one running
+            problems.append(in_words(error))
     if problems:
         raise Failure(f"the outputs are not known to be safe: {'; '.join(problems)}")
     if as_json:

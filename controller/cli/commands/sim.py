@@ -3,7 +3,7 @@ from dataclasses import replace
 
 from controller.cli import options
 from controller.cli.output import progress
-from controller.cli.summary import finish
+from controller.cli.summary import finish, warn_of_unused
 from support.errors import InputError
 
 PANEL = options.RIG_PANEL
@@ -30,6 +30,7 @@ def command(
     if not 1 <= duration * rig.rate_hz < math.inf:
         raise InputError(f"--duration {duration:g}: give a finite time of at least one tick")
     rig = replace(rig, driver=rig.sim_driver or rig.driver)
+    warn_of_unused(overrides, rig)
     with progress("Simulating (the first time, compiling)") as advance:
         summary = record_simulation(rig, duration, out, start_from, advance)
     finish(summary, rig, as_json)

@@ -13,7 +13,7 @@ from controller.runtime.config.checks import name_problems, rig_problems
 from controller.runtime.config.resolved import Config, driver_class
 from controller.runtime.config.settings import AxisSettings, RigSettings
 from drivers.base import DriverSettings
-from support.errors import InputError
+from support.errors import InputError, suggest
 from support.settings import Settings, check, kind_of
 from support.yaml_text import Document, Key, parse_yaml, read_yaml
 
@@ -143,6 +143,11 @@ class _Reader:
     def _changed(self, data: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
         for dotted, value in changes.items():
             key = tuple(str(dotted).split("."))
+            if key[0] not in RigSettings.model_fields:
+                whole = "keys start at the top, like controllers.NAME.AXIS.kp"
+                cure = suggest(key[0], RigSettings.model_fields)
+                self.problems.append(f"{self.path}: {dotted}: unknown key ({whole}); {cure}")
+                continue
             try:
                 data = _with_value(data, key, value)
             except LookupError as error:

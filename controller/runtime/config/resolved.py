@@ -23,7 +23,10 @@ from support.settings import as_data
 
 
 def driver_class(name: str) -> type[Driver[Any]]:
-    return load_class("anfisd.drivers", name, Driver)  # type: ignore[type-abstract]
+    found = load_class("anfisd.drivers", name, Driver)  # type: ignore[type-abstract]
+    if not issubclass(found.Settings, DriverSettings):
+        raise ValueError(f"the Settings of '{name}' must subclass drivers.base.DriverSettings")
+    return found
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,11 @@ class Config:
     def physical(self) -> bool:
         """Whether the chosen driver moves real motors."""
         return self.class_of(self.driver).physical
+
+    @property
+    def unloaded_drivers(self) -> list[str]:
+        """Those whose classes do not load here. That is an error only once one is chosen."""
+        return [name for name in self.settings.drivers if name not in self.drivers]
 
     def make_driver(self) -> Driver[Any]:
         return self.class_of(self.driver)(self.drivers[self.driver], self.rig)

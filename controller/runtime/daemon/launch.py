@@ -9,21 +9,20 @@ import os
 import signal
 import socket
 import sys
-import traceback
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
+from controller.runtime.config.resolved import Config
 from controller.runtime.daemon.link import Link
 from controller.runtime.daemon.loop import ENDING_SIGNALS, Loop
 from controller.runtime.daemon.ring import Ring
 from controller.runtime.daemon.sockets import claim, default_socket, hold_rig
 from controller.runtime.machine import Machine
-from drivers.base import DriverError
-from support.errors import InputError
+from drivers.base import DriverError, explaining
+from support.errors import InputError, located
 from support.files import check_unused
-from support.settings import as_data
 
 
 @dataclass(frozen=True)
@@ -35,25 +34,34 @@ class Options:
     fresh: bool = False  # set the checkpoints aside
     start_from: Path | None = None  # learning to start with instead
 
+    def arms(self, config: Config) -> bool:
+        return not config.physical if self.arm is None else self.arm
+
+
+def refuse_early(config: Config, options: Options) -> None:
+    """Whatever need not wait for the first start's compilation."""
+    check_unused(options.out)
+    if config.physical:
+        with explaining():
+            config.make_driver().check_device()
+
 
 def run_daemon(machine: Machine, options: Options) -> dict[str, Any]:
     """Run until the end, and return the summary."""
-    check_unused(options.out)
     config = machine.config
     ring = Ring(len(config.axes), config.rate_hz)
-    settings = config.drivers[config.driver]
+    device = config.drivers[config.driver].which_device()
     with (
         claim(options.socket or default_socket(config.identity)) as listener,
-        hold_rig(str(as_data(settings))) if config.physical else nullcontext(),
+        hold_rig(device) if config.physical else nullcontext(),
     ):
-        arm = not config.physical if options.arm is None else options.arm
         ours, theirs = socket.socketpair()
         signal.pthread_sigmask(signal.SIG_BLOCK, ENDING_SIGNALS)  # until each has its handlers
         sys.stdout.flush()
         if (pid := os.fork()) == 0:
             listener.close()
             ours.close()
-            _be_the_loop(machine, ring, Link(theirs), options.duration_s, arm)
+            _be_the_loop(machine, ring, Link(theirs), options.duration_s, options.arms(config))
         theirs.close()
         # Imported while the loop loads its kernels.
         from controller.runtime.daemon.supervisor import Supervisor
@@ -71,8 +79,7 @@ def _be_the_loop(machine: Machine, ring: Ring, link: Link, seconds: float, arm: 
     except (DriverError, InputError) as error:
         link.send("refused", str(error))
     except BaseException as error:
-        place = traceback.extract_tb(error.__traceback__)[-1]
-        link.send("crashed", f"{error!r} at {place.filename}, line {place.lineno}")
+        link.send("crashed", located(error))
     finally:
         link.drain()
         os._exit(0)

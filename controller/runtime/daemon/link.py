@@ -55,6 +55,14 @@ class Link:
         while not self.flush():
             select.select([], [self.socket], [])
 
+    def hang_up(self, patience_s: float) -> None:
+        """Tell the other end that we have gone, and block until it has gone too."""
+        with suppress(OSError):
+            self.socket.shutdown(socket.SHUT_WR)
+            self.socket.settimeout(patience_s)
+            while self.socket.recv(CHUNK):
+                pass
+
     def receive(self) -> Iterator[tuple[Any, ...]]:
         with suppress(BlockingIOError):
             try:

@@ -12,7 +12,7 @@ from controller.runtime.daemon.ring import Ring
 from controller.runtime.machine import Machine, event
 from controller.runtime.states import MOVING, Fault, State
 from controller.runtime.tick import tick
-from drivers.base import Alarm, Driver, DriverError
+from drivers.base import Alarm, Driver, DriverError, in_words
 from support.errors import Failure
 from support.jit import entry_point
 
@@ -85,6 +85,7 @@ class Loop:
         try:
             reading = driver.read(t)
             if fresh := reading is not None:
+                driver.rig.check_reading(reading)
                 self._measured[:], self._sampled_t = reading, t
             if driver.truth is not None:
                 self._true[:] = driver.truth
@@ -104,8 +105,9 @@ class Loop:
 
     def _raise_alarm(self, error: Exception) -> None:
         if not self._driver.alarm:
-            detail = str(error) if isinstance(error, DriverError) else repr(error)
-            self._driver.alarm, self._driver.alarm_detail = Alarm.DRIVER_ERROR, detail
+            self._driver.alarm, self._driver.alarm_detail = Alarm.DRIVER_ERROR, in_words(error)
+            if not self._moving:  # else a fault tells it
+                self._driver.notes.append(self._driver.alarm_detail)
 
     def _report(self, t: float) -> None:
         """Replies wait for the tick after their command, so that they describe what is so."""
@@ -120,9 +122,8 @@ class Loop:
     def _take_commands(self, t: float) -> None:
         for number, verb, arguments in self._link.receive():
             try:
-                self._replies.append(
-                    (number, self._carry_out(verb, arguments, t, self._now + 1), None)
-                )
+                result = self._carry_out(verb, arguments, t, self._now + 1)
+                self._replies.append((number, result, None))
             except (Failure, DriverError) as refusal:
                 self._replies.append((number, None, str(refusal)))
             self._changed = True
@@ -144,7 +145,8 @@ class Loop:
             driver.zero()
             return driver.stored
         if verb == "arm" and not armed and (reason := self._why_not_arm(t)):
-            raise Failure(f"cannot arm: {reason}")
+            cure = " (if this outlasts its cause, use `anfisd ctl reset`)" if driver.alarm else ""
+            raise Failure(f"cannot arm: {reason}{cure}")
         if verb == "use" and armed and (reason := self._driver_refusal(arguments["name"])):
             raise Failure(f"cannot use '{arguments['name']}': {reason}")
         if verb == "reset" and not armed:
@@ -177,16 +179,13 @@ class Loop:
         if machine.status.state == State.FAULT:
             return "a fault is latched; clear it with `anfisd ctl reset`"
         if driver.alarm:
-            cure = "if this stays once its cause has gone, `anfisd ctl reset` clears it"
-            return f"{driver.alarm.name.lower().replace('_', ' ')}: {driver.alarm_detail} ({cure})"
+            return f"{driver.alarm.name.lower().replace('_', ' ')}: {driver.alarm_detail}"
         if reason := self._driver_refusal(machine.controller):
             return reason
         if t - self._sampled_t > machine.tuning.rig[0].link.stale_s:
             return "no measurement is arriving"
-        for index, (axis, value) in enumerate(
-            zip(machine.config.axes, self._measured, strict=True)
-        ):
-            limits = machine.tuning.axes[index].watch
+        for index, axis in enumerate(machine.config.axes):
+            value, limits = self._measured[index], machine.tuning.axes[index].watch
             if not limits.low <= value <= limits.high:
                 return f"{axis} reads {value:g}, outside [{limits.low:g}, {limits.high:g}]"
         return None

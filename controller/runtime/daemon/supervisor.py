@@ -31,6 +31,7 @@ from controller.runtime.storage.recorder import Recorder
 from controller.runtime.storage.scores import Scores
 from controller.runtime.storage.store import Store
 from controller.runtime.storage.warm_start import start_from
+from drivers.base import in_words
 from support.errors import Failure, InputError
 from support.records import Vector
 
@@ -51,7 +52,7 @@ class Supervisor:
         self.revisions: deque[tuple[Config, dict[str, Any]]] = deque()  # on their way to the loop
         self._link, self._pid, self._options = link, pid, options
         self._console = Console()
-        self._started = self.stalled = False
+        self._connected = self._started = self.stalled = False
         self._ending_since: float | None = None
         self._fallbacks, self._trusted_from = 0, 0.0
 
@@ -60,7 +61,9 @@ class Supervisor:
         try:
             return asyncio.run(self._supervise(listener))
         finally:
-            os.kill(self._pid, signal.SIGKILL)  # it has ended, unless we have failed
+            if self._connected:  # if we have failed, the loop makes the outputs safe, and ends
+                self._link.hang_up(ENDING_GRACE_S)
+            os.kill(self._pid, signal.SIGKILL)
             os.waitpid(self._pid, 0)
             self._console.close()
 
@@ -92,7 +95,7 @@ class Supervisor:
             while not await self._wait_for("compiled", timeout_s=BEAT_S):
                 self._console.show(f"compiling, {time.monotonic() - began:.0f} s of about 15")
             self._console.show("connecting")
-        await self._wait_for("connected")
+        self._connected = await self._wait_for("connected")
         emulated, self.simulated = self.loop.heard("connected")
         self.store = Store(self.config, emulated)
         self._checkpoints = Checkpoints(self.store.folder, self.mirror)
@@ -109,9 +112,13 @@ class Supervisor:
         self._started = True
         self.archive.start()
         about = {"driver": self.config.driver, "run": str(self.recorder.folder)}
+        if not self._options.arms(self.config):
+            about["message"] = "disarmed; start it with `anfisd ctl arm`"
         for each in event("started", 0, **about, pid=os.getpid(), loop_pid=self._pid), *news:
             self.tell(each)
+        began = time.monotonic()
         while not (self.ring.count or self.loop.gone.done()):
+            self._check_stalled(since=began)
             await asyncio.sleep(0.001)
 
     async def _wait_for(self, word: str, timeout_s: float | None = None) -> bool:
@@ -172,10 +179,15 @@ class Supervisor:
                 notify("WATCHDOG=1", f"STATUS={state.splitlines()[0]}")
                 if self._console.interactive:
                     self._console.show(status_line(verbs.describe()))
-            elif not self.stalled and time.monotonic() - ticked > 1 + 2 / self.config.rate_hz:
-                self.stalled, message = True, "the loop has stopped ticking; is the driver blocked?"
-                self.tell(event("stalled", self._t, "error", message=message))
+            else:
+                self._check_stalled(since=ticked)
             await asyncio.sleep(BEAT_S)
+
+    def _check_stalled(self, since: float) -> None:
+        if not self.stalled and time.monotonic() - since > 1 + 2 / self.config.rate_hz:
+            self.stalled = True
+            message = "the loop is not ticking; does the driver's `read` or `write` block?"
+            self.tell(event("stalled", self._t, "error", message=message))
 
     def _end(self, number: int) -> None:
         """A signal ramps down. Pressing Ctrl-C again stops at once."""
@@ -206,12 +218,13 @@ class Supervisor:
 
     def _after_a_crash(self) -> None:
         reason = self.loop.heard("crashed") or self.loop.heard("refused") or ["it was killed"]
+        os.waitid(os.P_PID, self._pid, os.WEXITED | os.WNOWAIT)  # its port outlives its link
         try:
             if (driver := self.config.make_driver()).physical:
                 driver.make_safe()
             outcome = "the outputs are safe"
         except Exception as error:  # whatever killed the loop may be in the driver
-            outcome = f"the outputs could not be made safe ({error}); cut the rig's power"
+            outcome = f"the outputs could not be made safe ({in_words(error)}); cut the rig's power"
         message = f"the loop process ended: {reason[0]}; {outcome}"
         self.tell(event("fault", self._t, "error", cause="loop_lost", message=message))
 
