@@ -35,9 +35,7 @@ def write_config(
     """
     check_new(path)
     text = read_text(config.path, MAX_BYTES) if text is None else text
-    text = text.replace("\r\n", "\n").rstrip("\n") + "\n"
-    for dotted, value in changes.items():
-        text = _with_value(text, tuple(dotted.split(".")), plain(value))
+    text = with_changes(text, changes)
     for key, file in _relative_files(parse_yaml(text, str(path)).data, config.sections()):
         text = _with_value(text, key, os.path.relpath(file, path.resolve().parent))
     comment = "".join(f"# {printable(line)}\n" for line in heading.splitlines())
@@ -45,6 +43,13 @@ def write_config(
         scratch.write_text(comment + text, encoding="utf-8")
         load_config(scratch)
         check_new(path)
+
+
+def with_changes(text: str, changes: Mapping[str, Any]) -> str:
+    text = text.replace("\r\n", "\n").rstrip("\n") + "\n"
+    for dotted, value in changes.items():
+        text = _with_value(text, tuple(dotted.split(".")), plain(value))
+    return text
 
 
 def plain(value: Any) -> Any:

@@ -16,6 +16,9 @@ printf '[Journal]\nReadKMsg=no\nAudit=\n' > /etc/systemd/journald.conf.d/private
 "$anfisd" install "$config" --root /
 systemd-sysusers anfisd.conf
 cp /etc/systemd/system/anfisd@.service /run/units/
+mkdir /run/units/anfisd@.service.d  # the manager itself forgets the result at the restart
+printf '[Service]\nExecStopPost=/bin/echo ended by $SERVICE_RESULT\n' \
+    > /run/units/anfisd@.service.d/result.conf
 for target in default basic; do printf '[Unit]\n' > /run/units/$target.target; done
 
 /lib/systemd/systemd-journald &

@@ -5,8 +5,15 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+from serial.tools import list_ports
+
+from controller.cli.commands import install
+from controller.lab.config_writer import with_changes
+from controller.runtime.config.reader import load_config
+from tests.boards.test_commands import PATIENT
 
 ANFISD = str(Path(sys.executable).with_name("anfisd"))
 UNIT = "anfisd@rig"
@@ -45,6 +52,30 @@ def test_install_takes_the_files_beside_a_config_and_keeps_an_edited_one(anfisd)
     assert installed.read_text().endswith("# edited\n")
 
 
+def test_install_takes_every_module_that_a_plant_imports(anfisd):
+    Path("lab").mkdir()
+    Path("lab/sub.py").write_text("from hull import Hull as Sub\n")
+    Path("hull.py").write_text("from plants.rov import Rov as Hull\n")
+    Path("unrelated.py").touch()
+    anfisd("init", "rov", "pool.yaml")
+    pool = Path("pool.yaml")
+    pool.write_text(with_changes(pool.read_text(), {"drivers.sim.plant": "lab.sub:Sub"}))
+    assert "a simulation" in anfisd("install", pool, "--root", "stage").stdout
+    assert not Path("stage/etc/anfisd/unrelated.py").exists()
+    anfisd("sim", "stage/etc/anfisd/pool.yaml", "--duration", 1)
+
+
+def test_with_a_port_the_service_drives_that_board_by_its_new_name(anfisd, monkeypatch):
+    port = Path("usb").absolute()
+    adapter = SimpleNamespace(device=str(port), vid=0x0403, serial_number="A1")
+    monkeypatch.setattr(list_ports, "comports", lambda: [adapter])
+    anfisd("init", "trms", "lab.yaml")
+    install.command("lab.yaml", port=port, root=Path("stage"))
+    config = load_config("stage/etc/anfisd/lab.yaml")
+    assert config.drivers[config.driver].port == Path("/dev/anfisd-lab")
+    assert 'SYMLINK+="anfisd-lab"' in Path("stage/etc/udev/rules.d/99-anfisd-lab.rules").read_text()
+
+
 class Manager:
     """A real systemd, in namespaces of its own."""
 
@@ -67,6 +98,10 @@ class Manager:
     def ctl(self, *words):
         return json.loads(self.run(ANFISD, "ctl", "--json", *words))
 
+    def arm(self):
+        """It is refused until the board has acknowledged a recent command."""
+        return json.loads(self.run(ANFISD, "ctl", "--json", "arm", check=False))["ok"]
+
     def journal(self, *matches):
         lines = self.run("journalctl", "-o", "json", *matches, check=False).splitlines()
         return [json.loads(line) for line in lines]
@@ -76,16 +111,16 @@ class Manager:
 
 
 @pytest.fixture
-def manager(anfisd, tmp_path, wait_until):
+def manager(anfisd, monkeypatch, wait_until):
     mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
     cgroups = [Path(mount[1]) for mount in mounts if mount[2] == "cgroup2"]
     allowed = subprocess.run(["unshare", "-pfmCn", "true"], capture_output=True).returncode == 0
     if not (allowed and cgroups and os.access(cgroups[0], os.W_OK)):
         pytest.skip("needs root, with namespaces and cgroup2")
     anfisd("init", "trms", "rig.yaml")
-    config = Path("rig.yaml").read_text().replace("driver: sim", "driver: serial")
-    config = config.replace("/dev/anfisd-trms", "/run/board")
-    Path("rig.yaml").write_text(config + "storage: {checkpoint_s: 0.5}\n")
+    changes = {"driver": "serial", "drivers.serial.port": "/run/board", "storage.checkpoint_s": 0.5}
+    Path("rig.yaml").write_text(with_changes(Path("rig.yaml").read_text(), changes | PATIENT))
+    monkeypatch.delenv("ANFISD_SERVICE_FOLDER")  # the manager has a /run of its own
 
     cgroup = cgroups[0] / f"anfisd-test-{os.getpid()}"
     cgroup.mkdir()
@@ -121,7 +156,7 @@ def test_the_service_starts_stops_and_recovers_from_a_hung_loop(manager, wait_un
     if subprocess.run(["prlimit", "--rtprio=90", "true"]).returncode == 0:  # not in a container
         assert "SCHED_FIFO" in manager.run("chrt", "-p", loop)
 
-    manager.ctl("arm")
+    wait_until(manager.arm)
     armed_t = manager.ctl("status")["t"]
     wait_until(lambda: manager.ctl("status")["t"] > armed_t + 1)
     manager.ctl("learn", "off")
@@ -129,16 +164,17 @@ def test_the_service_starts_stops_and_recovers_from_a_hung_loop(manager, wait_un
     learned = json.loads(manager.run("cat", saved[0]))
 
     manager.run("sh", "-c", f"kill -STOP {loop}")
-    wait_until(lambda: manager.show("Result") == "watchdog")
+    wait_until(lambda: "ended by watchdog" in manager.journal_text())
     wait_until(lambda: (manager.show("NRestarts"), manager.show("ActiveState")) == ("1", "active"))
     status = manager.ctl("status")
     assert status["state"] == "disarmed"
     assert json.loads(manager.run("cat", f"{status['run']}/learned-at-start.json")) == learned
-    assert "the outputs are safe" in manager.journal_text(), manager.journal_text()
+    wait_until(lambda: "the outputs are safe" in manager.journal_text())
 
-    manager.ctl("arm")
+    wait_until(manager.arm)
     manager.run("systemctl", "--user", "stop", UNIT)
     assert (manager.show("ActiveState"), manager.show("Result")) == ("inactive", "success")
     assert json.loads(manager.run("cat", f"{status['run']}/summary.json"))["ok"]
-    assert manager.journal("ANFISD_EVENT=disarming")[0]["ANFISD_CONTROLLER"] == "anfis"
+    disarming = wait_until(lambda: manager.journal("ANFISD_EVENT=disarming"))
+    assert disarming[0]["ANFISD_CONTROLLER"] == "anfis"
     board.stdout.close()

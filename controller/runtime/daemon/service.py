@@ -1,6 +1,5 @@
 """Installing a rig as a systemd service."""
 
-import inspect
 import re
 import subprocess
 import sys
@@ -8,9 +7,10 @@ from pathlib import Path
 
 import configs
 from controller.runtime.config.reader import load_config
-from controller.runtime.config.resolved import Config, driver_class
+from controller.runtime.config.resolved import Config
 from support.errors import Failure, InputError
 from support.files import replacing
+from support.jit import OUR_PACKAGES
 
 TEMPLATES = configs.FOLDER / "systemd"
 TEMPLATE_PROGRAM = "/opt/anfisd/bin/anfisd"
@@ -23,8 +23,13 @@ ACTIVATION = (
 )
 
 
-def install_files(config: Config, root: Path, port: Path | None) -> list[Path]:
-    """Write the service's files under `root`. A rig's config that is there already is kept."""
+def lasting_port(config: Config) -> Path:
+    """The name that udev gives the rig's board."""
+    return Path(f"/dev/anfisd-{config.name}")
+
+
+def install_files(config: Config, text: str, root: Path, port: Path | None) -> list[Path]:
+    """Write the files under `root`, with `text` as the config. An edited one there is kept."""
     etc = root / "etc"
     ours = {
         etc / "systemd/system/anfisd@.service": _unit(),
@@ -32,8 +37,8 @@ def install_files(config: Config, root: Path, port: Path | None) -> list[Path]:
         etc / "udev/rules.d/99-anfisd.rules": (TEMPLATES / "99-anfisd.rules").read_bytes(),
     }
     if port:
-        ours[etc / f"udev/rules.d/99-anfisd-{config.name}.rules"] = _port_rule(config.name, port)
-    theirs = {etc / "anfisd" / f"{config.name}.yaml": config.path.read_bytes()} | {
+        ours[etc / f"udev/rules.d/99-anfisd-{config.name}.rules"] = _port_rule(config, port)
+    theirs = {etc / "anfisd" / f"{config.name}.yaml": text.encode()} | {
         etc / "anfisd" / name: (config.path.parent / name).read_bytes()
         for name in _files_beside(config)
     }
@@ -84,7 +89,7 @@ def _unit() -> bytes:
     return unit.replace("PrivateTmp=", binds + "PrivateTmp=").encode()
 
 
-def _port_rule(rig: str, port: Path) -> bytes:
+def _port_rule(config: Config, port: Path) -> bytes:
     from serial.tools.list_ports import comports
 
     adapters = {Path(each.device): each for each in comports() if each.vid}
@@ -97,17 +102,19 @@ def _port_rule(rig: str, port: Path) -> bytes:
         )
     else:  # cheap clones have no serial number, so the socket that they are in names them
         match = f'KERNELS=="{(adapter.location or "").partition(":")[0]}"'
-    rule = f'SUBSYSTEM=="tty", {match}, SYMLINK+="anfisd-{rig}", ENV{{ID_MM_DEVICE_IGNORE}}="1"\n'
+    name = lasting_port(config).name
+    rule = f'SUBSYSTEM=="tty", {match}, SYMLINK+="{name}", ENV{{ID_MM_DEVICE_IGNORE}}="1"\n'
     return rule.encode()
 
 
 def _files_beside(config: Config) -> set[Path]:
-    """The references, models, drivers and plants that the config keeps in its own folder."""
-    classes: list[type] = [driver_class(driver.type) for driver in config.drivers.values()]
-    classes += [config.sim_settings.plant_class] if config.sim_driver else []
-    folder = config.path.absolute().parent
-    modules = [Path(inspect.getfile(each)) for each in classes]
-    beside = [*(m for m in modules if m.parent == folder), *config.files()]
+    """The references, models and Python modules that the config has loaded from its own folder."""
+    folder, beside = config.path.absolute().parent, config.files()
+    for name, module in list(sys.modules.items()):
+        package, file = name.partition(".")[0], Path(getattr(module, "__file__", None) or "")
+        found_there = file == folder / f"{package}.py" or file.is_relative_to(folder / package)
+        if found_there and package not in (*OUR_PACKAGES, "configs"):
+            beside.append(file)
     inside = {path.relative_to(folder) for path in beside if path.is_relative_to(folder)}
     if outside := [path for path in inside if ".." in path.parts]:
         raise InputError(f"{config.path}: {outside[0]} is outside its folder; move it in")
