@@ -1,16 +1,18 @@
 """The shipped config, flown over MAVLink."""
 
 import json
+from contextlib import suppress
 
 import numpy as np
-import pyarrow as pa
 import pytest
 
 from controller.runtime.config.reader import load_config
+from controller.runtime.daemon.client import Client
 from controller.runtime.machine import Machine
 from controller.runtime.rows import Rows
 from controller.runtime.states import Fault
 from controller.runtime.tick import tick
+from support.errors import Failure
 
 HOLD = {"axes.depth.reference": {"type": "constant", "value": 2.5}}
 NOMINAL = {"params": {}}
@@ -88,7 +90,7 @@ def test_what_the_driver_cannot_see_the_loop_does(dive, broken, cause):
     assert not d.vehicle.armed
 
 
-def test_the_commands_as_a_user_types_them(anfisd, start_anfisd):
+def test_the_commands_as_a_user_types_them(anfisd, start_anfisd, wait_until):
     patient = [word for setting in PATIENT for word in ("--set", setting)]
     emulator = start_anfisd("emulate", "rov", "--driver", "ardusub", *patient)
     address = emulator.stdout.readline().split()[2].rstrip(";")
@@ -101,6 +103,14 @@ def test_the_commands_as_a_user_types_them(anfisd, start_anfisd):
     assert report["round_trip_ms"]["median"] >= 99
 
     dive = "axes.depth.reference={type: constant, value: 8}"
-    anfisd("run", *rig, "--set", dive, "--arm", "--duration", 2.5, "--out", "dive")
-    depth = pa.ipc.open_stream("dive/rows-000000000000.arrows").read_all()["depth"].to_numpy()
-    assert depth[-1] > np.nanmin(depth) + 0.05  # left alone, it floats up
+    daemon = start_anfisd("run", *rig, "--set", dive, "--arm", "--socket", "control.sock")
+
+    def has_dived():  # left alone, it floats up
+        assert daemon.poll() is None, daemon.communicate()
+        with suppress(Failure), Client("control.sock") as client:
+            depth = client.rows(60)["depth"]
+            return depth[-1] > np.fmin.reduce(depth) + 0.05
+
+    wait_until(has_dived)
+    daemon.terminate()
+    assert daemon.wait(60) == 0

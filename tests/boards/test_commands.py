@@ -14,6 +14,7 @@ import pytest
 
 from controller.runtime.config.reader import load_config
 from controller.runtime.daemon.client import Client
+from controller.runtime.states import State
 from controller.runtime.storage.runs import open_run
 from drivers.emulator.terminal import Terminal
 from drivers.wire.protocol import Kind
@@ -52,6 +53,20 @@ def wait_for(condition, process):
     return result
 
 
+def ask(socket, verb):
+    with suppress(Failure), Client(socket, timeout_s=120) as client:
+        return client.request(verb)
+
+
+def armed_rows(socket, seconds):
+    """The latest rows, once that many seconds of them are armed."""
+    with suppress(Failure), Client(socket, timeout_s=120) as client:
+        rows = client.rows(seconds + 0.1)
+        if np.ptp(rows["t"]) >= seconds and (rows["state"] == State.ARMED).all():
+            return rows
+    return None
+
+
 def test_the_daemon_flies_the_emulator_only_when_armed(anfisd, start_anfisd):
     def scenario(rig):
         link = Path(f"{rig}.tty")
@@ -61,8 +76,12 @@ def test_the_daemon_flies_the_emulator_only_when_armed(anfisd, start_anfisd):
         assert idle["armed_s"] == 0
         columns = open_run(idle["run"]).columns()
         assert all(np.ptp(columns[f"{axis}_true"]) == 0 for axis in idle["axes"])
-        flown = json.loads(anfisd("run", *on_board(rig), "--duration", 3, "--arm", "--json").stdout)
-        assert flown["armed_s"] > 2
+        socket = Path(os.environ["XDG_RUNTIME_DIR"]) / rig
+        daemon = start_anfisd("run", *on_board(rig), "--arm", "--json", "--socket", socket)
+        wait_for(lambda: armed_rows(socket, 2.5), daemon)
+        daemon.terminate()
+        flown = json.loads(daemon.communicate()[0])
+        assert (daemon.returncode, flown["armed_s"] > 2) == (0, True)
         for axis in flown["axes"].values():
             assert axis["peak"] < 0.2
             assert axis["effort"] > 0.02
@@ -110,11 +129,13 @@ def firmware_on_a_terminal(rig, folder):
             thread.join()
 
 
-def test_the_firmware_is_commissioned_flown_and_outlives_its_daemon(anfisd, start_anfisd, firmware):
-    def ask(socket, verb):
-        with suppress(Failure), Client(socket) as client:
-            return client.request(verb)
+def follows(rows, axes):
+    """Whether each axis is near its reference, and the first has been asked to move."""
+    near = rows and all(np.abs(rows[axis] - rows[f"{axis}_ref"]).mean() < 0.1 for axis in axes)
+    return near and abs(rows[f"{axes[0]}_ref"][-1]) > 0.1
 
+
+def test_the_firmware_is_commissioned_flown_and_outlives_its_daemon(anfisd, start_anfisd, firmware):
     def scenario(rig):
         socket = Path(os.environ["XDG_RUNTIME_DIR"]) / rig
         with firmware_on_a_terminal(rig, firmware) as bench:
@@ -128,12 +149,8 @@ def test_the_firmware_is_commissioned_flown_and_outlives_its_daemon(anfisd, star
             chosen = "--set", "drivers.serial.gains_chosen=true", "--arm", "--socket", socket
             daemon = start_anfisd("run", *on_board(rig), *chosen, process_group=0)
             try:
-                wait_for(lambda: (ask(socket, "status") or {"t": 0})["t"] > 4, daemon)
-                with Client(socket) as client:
-                    rows = client.rows(1)
-                for axis in report["axes"]:
-                    assert np.abs(rows[axis] - rows[f"{axis}_ref"]).mean() < 0.1
-                assert next(abs(rows[f"{axis}_ref"][-1]) for axis in report["axes"]) > 0.1
+                wait_for(lambda: armed_rows(socket, 3), daemon)
+                wait_for(lambda: follows(armed_rows(socket, 1), list(report["axes"])), daemon)
 
                 os.killpg(daemon.pid, signal.SIGSTOP)
                 wait_for(lambda: chip.silent_ms > 1.1 * TIMEOUT_MS, daemon)
@@ -166,3 +183,9 @@ def test_the_firmware_is_commissioned_flown_and_outlives_its_daemon(anfisd, star
 def test_with_no_rig(anfisd, arguments, status, words):
     done = anfisd(*arguments.split(), status=status)
     assert words in done.stdout + done.stderr
+
+
+def test_a_missing_port_is_reported_before_anything_is_compiled(anfisd, tmp_path):
+    run = "run", "trms", "--driver", "serial", "--set", "drivers.serial.port=absent"
+    assert "no such port" in anfisd(*run, status=2, NUMBA_CACHE_DIR=str(tmp_path)).stderr
+    assert not list(tmp_path.glob("**/*.nbc"))

@@ -16,10 +16,21 @@ import pytest
 from controller.runtime.daemon.client import Client
 from support.errors import Failure
 
+# On a busy machine, the browser can fall behind by more than a real page is allowed to.
+PATIENT_WEB = """
+from controller.cli.main import main
+from controller.web import relay
+relay.MAX_VIEW_AGE_S = relay.PATIENCE_S = 60.0
+main()
+"""
+
 
 @contextmanager
 def anfisd_running(folder, *arguments, **options):
-    command = [Path(sys.executable).with_name("anfisd"), *map(str, arguments)]
+    program = [Path(sys.executable).with_name("anfisd")]
+    if arguments[0] == "web":
+        program = [sys.executable, "-c", PATIENT_WEB]
+    command = [*program, *map(str, arguments)]
     environment = os.environ | {"XDG_STATE_HOME": str(folder), "XDG_RUNTIME_DIR": str(folder)}
     with subprocess.Popen(command, cwd=folder, env=environment, text=True, **options) as process:
         try:

@@ -14,6 +14,7 @@ from controller.cli.commands.web import command
 from support.errors import InputError
 
 aiohttp = pytest.importorskip("aiohttp", reason="needs the extra: pip install '.[web]'")
+Relay = pytest.importorskip("controller.web.relay").Relay
 
 
 def fetch(link, method, path, **headers):
@@ -88,7 +89,7 @@ def test_it_listens_on_one_loopback_address(link):
         ('{"verb": "stream"}', "unknown verb"),
         ('{"verb": "frame", "since": NaN}', "finite"),
         ('{"verb": "arm"}', "out of date"),
-        ('{"verb": "arm", "seen": 1.0}', "out of date"),
+        ('{"verb": "arm", "seen": -100.0}', "out of date"),
         ('{"verb": "arm", "seen": NOW, "expires": 1e99}', "unknown key"),
         ('{"verb": "setpoint", "seen": NOW, "axis": "pitch", "value": NaN}', "finite"),
         ('{"verb": "set", "seen": NOW, "changes": {"controllers.pid.yaw.kq": 1}}', "unknown key"),
@@ -99,6 +100,11 @@ def test_bad_requests_are_explained(link, rig, request_text, reason):
     reply = ask(link, request_text.replace("NOW", str(time.monotonic())))
     assert reason in reply["error"]
     assert rig.status()["state"] == "disarmed"
+
+
+def test_a_command_from_a_page_that_is_seconds_behind_is_not_sent():
+    request = json.dumps({"verb": "arm", "seen": time.monotonic() - 3})
+    assert "out of date" in Relay(Path("none.sock")).answer(request)
 
 
 def test_an_oversized_message_ends_only_its_own_connection(link, rig):
