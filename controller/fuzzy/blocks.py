@@ -132,11 +132,8 @@ def _sum_rules(packed: Vector, index: int, seen: Matrix, truths: Matrix, sums: M
         sums[WEIGHTED, lane] = sums[TOTAL, lane] = 0.0
     for k in range(output.first_conclusion, output.stop_conclusion):
         rule, row = conclusions[k].rule, conclusions[k].row
-        weight, truth, offset = (
-            premises[rule].weight,
-            premises[rule].truth,
-            coefficients[row, slopes],
-        )
+        weight, truth = premises[rule].weight, premises[rule].truth
+        offset = coefficients[row, slopes]
         for lane in range(LANES):
             sums[VALUE, lane] = offset
         for i in range(slopes):

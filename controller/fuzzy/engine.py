@@ -7,10 +7,17 @@ place. They write to the packed model's scratch, so each thread needs a copy of 
 import math
 
 from controller.fuzzy import layout
-from controller.fuzzy.arithmetic import log, multiply_add
+from controller.fuzzy.arithmetic import exp, log, multiply_add
 from controller.fuzzy.layout import MAX, MIN, PROBOR, PROD, WTSUM
 from controller.fuzzy.mamdani import mamdani_output
-from controller.fuzzy.shapes import BELL, finish_bell, membership, start_bell
+from controller.fuzzy.shapes import (
+    BELL,
+    GAUSSIAN,
+    finish_bell,
+    log_gaussian,
+    membership,
+    start_bell,
+)
 from support.jit import compiled, inlined, kernel
 from support.records import Vector
 
@@ -48,14 +55,20 @@ def fire_rules(packed: Vector, x: Vector) -> None:
     """Fill `layout.memberships` and `layout.strengths` for `x`, which is already transformed."""
     sets, p, truths = layout.sets(packed), layout.set_parameters(packed), layout.truths(packed)
     count = layout.header(packed).input_set_count
-    for s in range(count):
+    for s in range(count):  # smooth sets take two short loops, whose turns the CPU can overlap
         shape, at = sets[s].shape, x[sets[s].variable]
         if shape == BELL:
             truths[s] = start_bell(at, p[s, 0], p[s, 1], p[s, 2])
+        elif shape == GAUSSIAN:
+            truths[s] = log_gaussian(at, p[s, 0], p[s, 1])
         else:
             truths[s] = membership(shape, at, p[s, 0], p[s, 1], p[s, 2], p[s, 3])
     for s in range(count):
-        value = finish_bell(truths[s], p[s, 1]) if sets[s].shape == BELL else truths[s]
+        shape, value = sets[s].shape, truths[s]
+        if shape == BELL:
+            value = finish_bell(value, p[s, 1])
+        elif shape == GAUSSIAN:
+            value = exp(value)
         truths[s], truths[count + s] = value, 1.0 - value
 
     passes, joins = layout.passes(packed), layout.joins(packed)

@@ -67,7 +67,7 @@ def evaluate_rows(model: Model, rows: ArrayLike, threads: int | None = None) -> 
         if in_blocks:
             evaluate_blocks(packed, x[part], values[part], unfired[part], *new_scratch(packed))
         else:
-            _evaluate_each(packed.copy(), x[part], values[part], unfired[part])
+            evaluate_each(packed.copy(), x[part], values[part], unfired[part])
 
     worthwhile = len(x) * len(packed) // _WORK_PER_THREAD
     threads = max(1, min(threads or numba.config.NUMBA_NUM_THREADS, worthwhile))
@@ -99,7 +99,7 @@ def _as_inputs(model: Model, x: Any) -> Matrix:
 
 
 @kernel
-def _evaluate_each(packed: Vector, x: Matrix, y: Matrix, unfired: NDArray[np.bool_]) -> None:
+def evaluate_each(packed: Vector, x: Matrix, y: Matrix, unfired: NDArray[np.bool_]) -> None:
     for row in range(len(x)):
         evaluate_sample(packed, x[row], y[row])
         for index in range(y.shape[1]):

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from controller.fuzzy import layout
 from controller.fuzzy.engine import evaluate_sample
 from controller.fuzzy.model import FuzzySet, Model
-from controller.fuzzy.packing import pack
+from controller.fuzzy.packing import pack, set_parameters
 from controller.fuzzy.shapes import CODES, membership
 from support.jit import kernel
 from support.records import Vector
@@ -32,7 +32,7 @@ def explain(model: Model, x: ArrayLike) -> Explanation:
 def membership_curve(fuzzy_set: FuzzySet, x: ArrayLike) -> Vector:
     """The set's membership at each of `x`, which is already transformed."""
     values = np.array(x, float, ndmin=1)
-    a, b, c, d = (*fuzzy_set.params, 0.0, 0.0)[:4]
+    a, b, c, d = set_parameters([fuzzy_set])[0]
     _apply(CODES[fuzzy_set.shape], a, b, c, d, values)
     return values
 

@@ -12,7 +12,7 @@ from support.errors import InputError
 from support.files import read_text, replacing
 from support.yaml_text import read_yaml
 
-__all__ = ["format_model", "load_model", "model_from_mapping", "save_model"]
+__all__ = ["load_model", "model_from_mapping", "save_model"]
 
 MAX_BYTES = 32_000_000
 
@@ -36,16 +36,12 @@ def load_model(path: str | PathLike[str]) -> Model:
 def save_model(model: Model, path: str | PathLike[str]) -> None:
     """Write a `.json` file, which loses nothing, or a `.fis` file, which has no metadata."""
     path = Path(path)
-    text = format_model(model, path)
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
-
-
-def format_model(model: Model, path: Path) -> str:
-    """The text that `save_model` would write."""
     match path.suffix.lower():
         case ".fis":
-            return format_fis(model, str(path))
+            text = format_fis(model, str(path))
         case ".json":
-            return format_json(model)
-    raise InputError(f"{path}: cannot tell the format; end the name with .json or .fis")
+            text = format_json(model)
+        case _:
+            raise InputError(f"{path}: cannot tell the format; end the name with .json or .fis")
+    with replacing(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")

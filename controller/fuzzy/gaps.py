@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -70,7 +71,4 @@ def _landmarks(variable: Variable) -> Vector:
 def _combinations(choices: Sequence[Vector], limit: int, random: np.random.Generator) -> Matrix:
     if math.prod(map(len, choices)) > limit:
         return np.column_stack([random.choice(each, limit) for each in choices])
-    rows = np.empty((1, 0))
-    for each in choices:
-        rows = np.column_stack([rows.repeat(len(each), axis=0), np.tile(each, len(rows))])
-    return rows
+    return np.array(list(product(*choices)))

@@ -50,7 +50,6 @@ class Header(Record):
     premises: Span
     conclusions: Span
     coefficients: Span
-    flat_coefficients: Span
     curve_sources: Span
     curves: Span
     grids: Span
@@ -180,7 +179,6 @@ curve_sources: Callable[[Vector], Records[CurveSource]] = _section("curve_source
 set_parameters: Callable[[Vector], Matrix] = _section("set_parameters", float, 2)
 # A row for each Sugeno output set: slopes, then the offset. If none is linear, only the offset.
 coefficients: Callable[[Vector], Matrix] = _section("coefficients", float, 2)
-flat_coefficients: View = _section("flat_coefficients", float)
 # Each Mamdani output's grid, and on it the output sets that rules use.
 grids: Callable[[Vector], Matrix] = _section("grids", float, 2)
 curves: Callable[[Vector], Matrix] = _section("curves", float, 2)

@@ -15,18 +15,15 @@ from controller.fuzzy.layout import (
     Output,
 )
 from controller.fuzzy.shapes import membership
-from support.jit import inlined, kernel
+from support.jit import compiled, inlined, kernel
 from support.records import Vector
 
 
 @kernel
 def sample_curves(packed: Vector) -> None:
     """Sample the output sets on their grids. Call it again after changing their parameters."""
-    sources, curves, grids = (
-        layout.curve_sources(packed),
-        layout.curves(packed),
-        layout.grids(packed),
-    )
+    sources, curves = layout.curve_sources(packed), layout.curves(packed)
+    grids = layout.grids(packed)
     sets, p = layout.sets(packed), layout.set_parameters(packed)
     for row in range(len(sources)):
         s = sources[row].set
@@ -87,16 +84,25 @@ def _width_weighted(packed: Vector, output: Output) -> tuple[float, bool]:
     return moment / area, area > 0.0
 
 
+@compiled(_nrt=False, no_cpython_wrapper=True, fastmath={"reassoc"})  # so that it vectorises
+def _area_and_moment(heights: Vector, grid: Vector) -> tuple[float, float]:
+    area = moment = 0.0
+    for k in range(GRID_ROOM):
+        area += heights[k]
+        moment += heights[k] * grid[k]
+    return area, moment
+
+
 @inlined
 def _defuzzify(packed: Vector, index: int, method: int) -> tuple[float, bool]:
     aggregate, grids = layout.aggregate(packed), layout.grids(packed)
-    area = moment = 0.0
-    if method == CENTROID or method == BISECTOR:  # noqa: SIM109
-        for k in range(GRID_POINTS):
+    if method == CENTROID:
+        area, moment = _area_and_moment(aggregate, grids[index])
+        return moment / area, area > 0.0
+    if method == BISECTOR:
+        area = 0.0
+        for k in range(GRID_POINTS):  # in the order of the running sum, for the sake of ties
             area += aggregate[k]
-            moment += aggregate[k] * grids[index, k]
-        if method == CENTROID:
-            return moment / area, area > 0.0
         k, running = 0, aggregate[0]
         while running < 0.5 * area and k < GRID_POINTS - 1:
             k += 1

@@ -187,7 +187,12 @@ class Model:
     metadata: Mapping[str, Any] = field(default_factory=dict, hash=False)  # anything JSON holds
 
     def __post_init__(self) -> None:
-        as_json = json.dumps(dict(self.metadata), default=lambda value: value.tolist())
+        try:
+            as_json = json.dumps(dict(self.metadata), default=lambda value: value.tolist())
+        except (AttributeError, TypeError):
+            raise ModelError(
+                "metadata is JSON; keep to text, numbers, lists and mappings", "metadata"
+            ) from None
         _assign(self, metadata=json.loads(as_json, parse_constant=lambda _: None))
         for name, limit in (
             ("inputs", MAX_VARIABLES),
@@ -211,6 +216,12 @@ class Model:
         """`sugeno` if the outputs are constant or linear, and otherwise `mamdani`."""
         first = next((each.shape for output in self.outputs for each in output.sets), None)
         return "sugeno" if first in CONSEQUENTS else "mamdani"
+
+    @property
+    def period_s(self) -> float | None:
+        """The time from one lag to the next, if the metadata gives it."""
+        period_s = self.metadata.get("period_s")
+        return period_s if isinstance(period_s, int | float) and period_s > 0 else None
 
     @cached_property
     def evaluate(self) -> "Callable[[ArrayLike], Matrix]":

@@ -1,6 +1,6 @@
 """From a model to the flat array that kernels run, and back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import accumulate
 from typing import Any
@@ -36,8 +36,6 @@ def pack(model: Model) -> Vector:
     header.defuzzifier = layout.DEFUZZIFIERS.index(model.defuzzifier)
     header.memberships.start, header.memberships.columns = header.truths.start, 1
     header.memberships.rows = header.input_set_count
-    header.flat_coefficients.start, header.flat_coefficients.columns = header.coefficients.start, 1
-    header.flat_coefficients.rows = sections["coefficients"].size
     if model.kind == "mamdani":
         sample_curves(packed)
     return packed
@@ -45,10 +43,8 @@ def pack(model: Model) -> Vector:
 
 def unpack(packed: Vector, model: Model) -> Model:
     """`model`, with the set parameters and coefficients that its packed copy holds now."""
-    parameters, coefficients = (
-        iter(layout.set_parameters(packed)),
-        iter(layout.coefficients(packed)),
-    )
+    parameters = iter(layout.set_parameters(packed))
+    coefficients = iter(layout.coefficients(packed))
 
     def current(old: FuzzySet) -> FuzzySet:
         if old.shape not in CONSEQUENTS:
@@ -62,6 +58,11 @@ def unpack(packed: Vector, model: Model) -> Model:
         return tuple(replace(each, sets=tuple(map(current, each.sets))) for each in variables)
 
     return replace(model, inputs=updated(model.inputs), outputs=updated(model.outputs))
+
+
+def set_parameters(sets: Iterable[FuzzySet]) -> Matrix:
+    """A row of four numbers for each membership function, padded with zeros."""
+    return np.array([(*each.params, 0.0, 0.0)[:4] for each in sets]).reshape(-1, 4)
 
 
 def _concatenate(sections: Sections) -> Vector:
@@ -80,10 +81,9 @@ def _concatenate(sections: Sections) -> Vector:
 def _sets(model: Model) -> Sections:
     sides = [model.inputs] if model.kind == "sugeno" else [model.inputs, model.outputs]
     owned = [(k, each) for side in sides for k, owner in enumerate(side) for each in owner.sets]
-    parameters = [(*each.params, 0, 0)[:4] for _, each in owned]
     return {
         "sets": np.array([(CODES[each.shape], k) for k, each in owned], layout.Set.dtype),
-        "set_parameters": np.array(parameters).reshape(-1, 4),
+        "set_parameters": set_parameters(each for _, each in owned),
     }
 
 
@@ -96,16 +96,22 @@ def _premises(model: Model) -> Sections:
     passes = []
     premises = [(0.0, 0)] * len(model.rules)
     for connective, operator in operators.items():
+        chains = {
+            index: [first_sets[v] + s + negated * set_count for v, s, negated in rule.when]
+            for index, rule in enumerate(model.rules)
+            if rule.connective == connective
+        }
+        empty = true if connective == "and" else false
+        so_far = {index: chain[0] if chain else empty for index, chain in chains.items()}
         made: dict[tuple[int, int], int] = {}
-        for index, rule in enumerate(model.rules):
-            if rule.connective != connective:
-                continue
-            terms = [first_sets[v] + s + negated * set_count for v, s, negated in rule.when]
-            truth = terms[0] if terms else true if connective == "and" else false
-            for term in terms[1:]:
-                truth = made.setdefault((truth, term), first_join + len(joins) + len(made))
-            share = len(terms) if terms and connective == "mean" else 1
-            premises[index] = rule.weight / share, truth
+        # Every rule's second term comes before any third, so no join waits for the one before it.
+        steps = sorted((n, index) for index, chain in chains.items() for n in range(1, len(chain)))
+        for n, index in steps:
+            pair = so_far[index], chains[index][n]
+            so_far[index] = made.setdefault(pair, first_join + len(joins) + len(made))
+        for index, chain in chains.items():
+            share = len(chain) if chain and connective == "mean" else 1
+            premises[index] = model.rules[index].weight / share, so_far[index]
         if made:
             passes.append((OPERATORS.index(operator), len(joins), len(joins) + len(made)))
             joins += made

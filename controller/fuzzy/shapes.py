@@ -53,8 +53,13 @@ def bell_with_gradient(
 
 @inlined
 def gaussian(x: float, width: float, centre: float) -> float:
+    return exp(log_gaussian(x, width, centre))
+
+
+@inlined
+def log_gaussian(x: float, width: float, centre: float) -> float:
     distance = (x - centre) / width
-    return exp(-0.5 * distance * distance)
+    return -0.5 * distance * distance
 
 
 @inlined

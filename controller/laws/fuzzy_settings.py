@@ -99,7 +99,7 @@ class Fuzzy(Feedback):
             "inputs": {name: wire.signal for name, wire in self.inputs.items() if wire.signal},
             "filtered": [name for name, wire in self.inputs.items() if wire.filtered],
             "outputs": {name: wire.to for name, wire in self.outputs.items() if wire.to},
-            "period_s": self.period_s or self._source.metadata.get("period_s"),
+            "period_s": self.period_s or self._source.period_s,
             "learn": self.learn,
         }
 

@@ -36,9 +36,7 @@ class Wiring:
         if problems := [*self._connect_inputs(source), *self._connect_outputs(source)]:
             raise Misplaced(*problems)
         self.model = _with_outputs(source, list(self.targets))
-        trained = source.metadata.get("period_s")
-        self.trained_s = trained if isinstance(trained, int | float) and trained > 0 else None
-        self.period_s = law.period_s or self.trained_s or 1.0 / place.rate_hz
+        self.period_s = law.period_s or source.period_s or 1.0 / place.rate_hz
         self.ticks = max(1, round(min(self.period_s * place.rate_hz, 1e12)))
         self.ahead = max(0, *(-signal.lag for signal in self.signals))
 
@@ -81,11 +79,8 @@ class Wiring:
         )
         for index, target in enumerate(self.targets.values()):
             wire, outlet = self._output_wire(self.model.outputs[index]), tuning.outlets[index]
-            outlet.target, outlet.gain, outlet.offset = (
-                TARGETS.index(target),
-                wire.gain,
-                wire.offset,
-            )
+            outlet.target = TARGETS.index(target)
+            outlet.gain, outlet.offset = wire.gain, wire.offset
         integrals = (tap for tap in taps if tap.source == INTEGRAL and tap.gain)
         ends = [(end - tap.offset) / tap.gain for tap in integrals for end in (tap.low, tap.high)]
         tuning.integral_low, tuning.integral_high = min(ends, default=0), max(ends, default=0)
@@ -172,9 +167,9 @@ class Wiring:
         if not math.isclose(self.ticks * tick_s, self.period_s, rel_tol=1e-3):
             cure = "change it, or rate_hz" if law.period_s else "change rate_hz, or train it anew"
             yield key, f"{self.period_s:g} s is not a whole number of {tick_s:g} s ticks; {cure}"
-        elif lagged and self.trained_s:
-            if not math.isclose(self.trained_s, self.period_s, rel_tol=1e-3):
-                yield key, f"the model's lags are steps of {self.trained_s:g} s; remove this key"
+        elif lagged and (trained_s := self.model.period_s):
+            if not math.isclose(trained_s, self.period_s, rel_tol=1e-3):
+                yield key, f"the model's lags are steps of {trained_s:g} s; remove this key"
         elif lagged and law.path and not law.period_s:
             yield key, "missing; the model has lags, and its file does not say how long a step is"
 
@@ -190,16 +185,12 @@ class Wiring:
             cost += GRID_POINT_S * GRID_POINTS * (curves + 2 * len(model.outputs))
         cure = "use fewer rules, or a lower rate_hz"
         if self.law.learn and model.kind == "sugeno":
-            cost, cure = (
-                3 * cost + COVARIANCE_CELL_S * (sets * width) ** 2,
-                f"{cure}, or no `learn`",
-            )
-            if sets * width > MAX_LEARNED:
-                count = (
-                    f"there are {sets * width:,} numbers to learn, and the limit is {MAX_LEARNED}"
-                )
+            if (learned := sets * width) > MAX_LEARNED:
+                count = f"there are {learned:,} numbers to learn, and the limit is {MAX_LEARNED}"
                 yield ("learn",), f"{count}; use fewer rules"
                 return
+            cost = 3 * cost + COVARIANCE_CELL_S * learned**2
+            cure += ", or no `learn`"
         if cost > (room := 0.5 / rate_hz / len(self.place.axes)):
             need = f"{len(model.rules):,} rules may take {cost * 1e6:,.0f} µs"
             yield (), f"{need}, and at {rate_hz:g} Hz there is room for {room * 1e6:,.0f}; {cure}"
@@ -220,15 +211,9 @@ class Wiring:
 def _with_outputs(model: Model, kept: list[int]) -> Model:
     if len(kept) == len(model.outputs):
         return model
-    rules = (
-        replace(
-            rule,
-            then=tuple(
-                term._replace(variable=kept.index(term.variable))
-                for term in rule.then
-                if term.variable in kept
-            ),
-        )
-        for rule in model.rules
-    )
+    rules = []
+    for rule in model.rules:
+        terms = (term for term in rule.then if term.variable in kept)
+        renumbered = tuple(term._replace(variable=kept.index(term.variable)) for term in terms)
+        rules.append(replace(rule, then=renumbered))
     return replace(model, outputs=tuple(model.outputs[i] for i in kept), rules=tuple(rules))

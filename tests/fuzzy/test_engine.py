@@ -127,7 +127,7 @@ def test_a_packed_model_can_be_moved_changed_in_place_and_unpacked(textbook):
     model = one_input(sets, {"a": 1, "b": {"linear": [2, 3]}}, rules)
     packed = np.concatenate([np.full(3, np.nan), pack(model), np.full(5, np.nan)])[3:]
     layout.set_parameters(packed)[1, 2] = 0.8
-    layout.flat_coefficients(packed)[0] = -4
+    layout.coefficients(packed)[0, 0] = -4
 
     learned, y = unpack(packed, model), np.zeros(1)
     assert learned.inputs[0].sets[1].params == (0.5, 2, 0.8)
@@ -213,5 +213,5 @@ def test_new_models_compile_nothing(random_model):
             np.broadcast_to(ROWS[0], (99, 3)),
         ):
             model.evaluate(x)
-    kernels = python_call.evaluate_array, evaluator._evaluate_each, blocks.evaluate_blocks
+    kernels = python_call.evaluate_array, evaluator.evaluate_each, blocks.evaluate_blocks
     assert [len(each.signatures) for each in (*kernels, mamdani.sample_curves)] == [1, 1, 1, 1]

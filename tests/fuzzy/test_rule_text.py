@@ -137,6 +137,7 @@ def test_a_controller_in_ten_lines(text):
         ("u is high", "u is not high", "line 10: rules.2: rule 3 negates its output"),
         ("range: [-5", "rnge: [-5", "line 5: outputs.u.rnge: unknown key; did you mean 'range'"),
         ("[-1, 1],", "[-1, 1], transform: log,", "line 2: inputs.error: 'error' is on a log scale"),
+        ("rules:", "metadata: {a: !!binary aGk=}\nrules:", "line 7: metadata: metadata is JSON"),
         ("[negative, zero, positive]", "3", "line 2: inputs.error: sets should be two or more"),
     ],
 )
