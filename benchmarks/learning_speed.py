@@ -8,7 +8,7 @@ Exits with 1 if our test error is above fuzzytool's, or our recursion disagrees 
 
 import os
 
-os.environ["OPENBLAS_NUM_THREADS"] = "1"  # before NumPy loads
+os.environ["OPENBLAS_NUM_THREADS"] = os.environ["NUMBA_NUM_THREADS"] = "1"  # before they load
 
 import sys
 from collections import deque

@@ -25,6 +25,7 @@ from support.records import Vector
 Optimiser = Literal["lm", "hybrid", "lse", "gradient", "lse-gradient"]
 
 RULE_COUNTS = (2, 4, 8, 16, 32, 64)
+RUNG = 1.3  # the least ratio between two counts that are both worth trying
 MOST_CHOSEN_PARAMETERS = 900
 EPOCH_WORK = 6e9  # rows × parameters² that an epoch may cost, beyond FOLD_ROWS
 STAGES = 20
@@ -56,9 +57,6 @@ class AnfisRegressor(FuzzyRegressor):
 
     method: ClassVar[str] = "anfis"
 
-    def _may_take_logs(self) -> bool:
-        return self.log_inputs
-
     def _may_be_linear(self) -> bool:
         return self.order == 1 and self.sets is None and self.rules is None
 
@@ -77,9 +75,9 @@ class AnfisRegressor(FuzzyRegressor):
         if wants_grid:
             return [[self._grid(samples, [n] * inputs) for n in sizes or [2]]]
         most = max(room // (inputs * (2 + self.order) + 1), 2)
-        counts = [n for n in RULE_COUNTS if 1.3 * n <= most] + [most] * (
-            most < RULE_COUNTS[-1] * 1.3
-        )
+        counts = [n for n in RULE_COUNTS if RUNG * n <= most]
+        if len(counts) < len(RULE_COUNTS):
+            counts.append(most)
         clusters = [self._clusters(samples, n) for n in counts]
         if wants_clusters:
             return [clusters]
@@ -154,12 +152,9 @@ class AnfisRegressor(FuzzyRegressor):
             return float(errors @ errors), np.append(jacobian @ errors, by_consequents)
 
         departures = problem.departures * (self.optimiser == "lse-gradient")
+        start, free = np.append(problem.start, departures), np.full_like(departures, np.inf)
         lower, upper = problem.premises.bounds
-        free = np.full_like(departures, np.inf)
-        start, bounds = (
-            np.append(problem.start, departures),
-            (np.r_[lower, -free], np.r_[upper, free]),
-        )
+        bounds = np.append(lower, -free), np.append(upper, free)
         yield problem.start, departures
         for both in steepest_descent(slope, start, bounds, self.step, self.momentum):
             yield both[:cut], both[cut:]

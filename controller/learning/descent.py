@@ -49,28 +49,22 @@ def freedom(factor: Matrix, ridge: float) -> float:
 class CurveFit:
     """Fit `predict` to `y`, with a prior that parameters stay within about `spread` of `start`.
 
-    The prior weighs more the noisier the fit is. With no `jacobian`, (parameter, sample),
-    differences stand in for it.
+    The prior weighs more the noisier the fit is. The `jacobian` is (parameter, sample).
     """
 
     predict: Callable[[Vector], Vector]
+    jacobian: Callable[[Vector], Matrix]
     y: Vector
     start: Vector
     spread: float
-    jacobian: Callable[[Vector], Matrix] | None = None
     _pull: float = 0.0
 
     def cost(self, point: Vector) -> float:
         return self._cost(point, self.y - self.predict(point))
 
     def linearise(self, point: Vector) -> tuple[float, Matrix, Vector]:
-        predicted = self.predict(point)
-        if self.jacobian:
-            jacobian = self.jacobian(point)
-        else:
-            nudged = point + NUDGE * np.eye(len(point))
-            jacobian = np.array([self.predict(each) - predicted for each in nudged]) / NUDGE
-        errors, curvature = self.y - predicted, jacobian @ jacobian.T
+        jacobian = self.jacobian(point)
+        errors, curvature = self.y - self.predict(point), jacobian @ jacobian.T
         settled = freedom(cholesky(curvature, self._pull), self._pull) if self._pull else 0.0
         noise = errors @ errors / max(len(errors) - settled, 0.1 * len(errors))
         self._pull = float(noise / self.spread**2)
@@ -80,6 +74,12 @@ class CurveFit:
 
     def _cost(self, point: Vector, errors: Vector) -> float:
         return float(errors @ errors + self._pull * np.sum(np.square(point - self.start)))
+
+
+def differences(predict: Callable[[Vector], Vector], point: Vector) -> Matrix:
+    """A Jacobian, (parameter, sample), from nudging each parameter in turn."""
+    nudged = point + NUDGE * np.eye(len(point))
+    return (np.array([predict(each) for each in nudged]) - predict(point)) / NUDGE
 
 
 def levenberg_marquardt(problem: Problem, point: Vector, bounds: Bounds) -> Iterator[Vector]:

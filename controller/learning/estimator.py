@@ -83,9 +83,6 @@ class FuzzyRegressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """A method that leaves columns out sets `columns_` here."""
         return samples
 
-    def _may_take_logs(self) -> bool:
-        return False
-
     def _may_be_linear(self) -> bool:
         return False
 
@@ -99,39 +96,45 @@ class FuzzyRegressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
         self.trials_: list[Trial] = []
         self.validation_: Validation | None = None
         if not self.validation or len(samples.x) < FEWEST_ROWS:
-            if not self.validation and sum(map(len, ladders)) > 1:
+            if not self.validation and sum(map(len, ladders)) + self._may_be_linear() > 1:
                 raise InputError("a structure cannot be chosen with no validation; give its size")
             return linear if self._may_be_linear() else ladders[0][0], None
 
         self.validation_ = validation = Validation(samples, self.validation, self.split, self.seed)
         self.linear_trial_ = validation.run(linear)
-        run = cache(validation.run)
-        if self._may_take_logs() and not validation.feedback:
+        probed: dict[Candidate, Trial] = {}
+        if self.get_params().get("log_inputs") and not validation.feedback:
             logged = samples.on_log_scales()
             if logged.logged:
                 others = self._ladders(logged)
-                probe = (len(ladders[0]) - 1) // 2
-                if run(others[0][probe]).error < 0.95 * run(ladders[0][probe]).error:
+                rung = (len(ladders[0]) - 1) // 2
+                plain, on_logs = ladders[0][rung], others[0][rung]
+                probed = {each: validation.run(each) for each in (plain, on_logs)}
+                if probed[on_logs].error < 0.95 * probed[plain].error:
                     ladders = others
-        self._climb(ladders, run, samples, progress)
-        self.chosen_ = self._best(validation, samples)
+        self._climb(ladders, validation, probed, progress)
+        self.chosen_ = self._best(validation)
         by_label = {each.label: each for ladder in ([linear], *ladders) for each in ladder}
         return by_label[self.chosen_.label], self.chosen_.stages
 
     def _climb(
         self,
         ladders: list[Ladder],
-        run: Callable[[Candidate], Trial],
-        samples: Samples,
+        validation: Validation,
+        known: dict[Candidate, Trial],
         progress: Progress,
     ) -> None:
+        rival = None
         for index, ladder in enumerate(ladders):
             best, failures = np.inf, 0
             for rung, candidate in enumerate(ladder):
                 progress(0.9 * (index + rung / len(ladder)) / len(ladders))
-                self.trials_.append(trial := run(candidate))
-                if self._is_good_enough(trial, samples):
+                trial = known.get(candidate) or validation.run(candidate, rival)
+                self.trials_.append(trial)
+                if self._is_good_enough(trial, validation.samples):
                     return
+                if (leader := self._best(validation)) is not self.linear_trial_:
+                    rival = leader
                 failures = 0 if trial.score < (1 - self.worthwhile_gain) * best else failures + 1
                 best = min(best, trial.score)
                 # Where little is explained yet, a fine pattern may only show with many rules.
@@ -139,8 +142,8 @@ class FuzzyRegressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
                     break
         progress(0.9)
 
-    def _best(self, validation: Validation, samples: Samples) -> Trial:
-        trials = self.trials_
+    def _best(self, validation: Validation) -> Trial:
+        trials, samples = self.trials_, validation.samples
         if self._may_be_linear():
             trials = [each for each in trials if validation.beats(each, self.linear_trial_)]
             if not trials or self._is_good_enough(self.linear_trial_, samples):

@@ -15,7 +15,14 @@ import numpy as np
 from pydantic import Field
 
 from controller.fuzzy.model import FuzzySet, Model, Rule, Term
-from controller.learning.descent import CurveFit, cholesky, levenberg_marquardt, solve, spaced
+from controller.learning.descent import (
+    CurveFit,
+    cholesky,
+    differences,
+    levenberg_marquardt,
+    solve,
+    spaced,
+)
 from controller.learning.dynamics import signal_and_lag
 from controller.learning.estimator import FuzzyRegressor, Ladder
 from controller.learning.samples import Rows, Samples, term_names, thin
@@ -174,26 +181,25 @@ def _tuned_peaks(peaks: Matrix, x: Matrix, y: Vector) -> Matrix:
         return y - fit_singletons(memberships(moved(point), x), y, np.zeros(peaks.size))[1]
 
     start = np.zeros(peaks.size - len(peaks))
-    steps = levenberg_marquardt(CurveFit(predict, y, start, 1.0), start, (start - 1.5, start + 1.5))
+    fit = CurveFit(predict, partial(differences, predict), y, start, spread=1.0)
+    steps = levenberg_marquardt(fit, start, (start - 1.5, start + 1.5))
     return moved([start, *islice(steps, 15)][-1])
 
 
 def _model(samples: Samples, peaks: Matrix, groups: Groups, singletons: Vector) -> Model:
+    count = peaks.shape[1]
+
     def triangles(index: int) -> list[FuzzySet]:
         own = samples.inputs.restore(index, peaks[index])
-        signed = len(own) < 4 and own[0] < 0 < own[-1] and abs(own[0] + own[-1]) < 0.2 * np.ptp(own)
-        names = (
-            ["negative", *["about zero"] * (len(own) - 2), "positive"]
-            if signed
-            else term_names(own)
-        )
-        shapes = ["linzmf", *["trimf"] * (len(own) - 2), "linsmf"]
+        names = term_names(own)
+        if count <= 3 and abs(own[0] + own[-1]) < 0.2 * np.ptp(own):  # centred on zero
+            names = ["negative", *["about zero"] * (count - 2), "positive"]
+        shapes = ["linzmf", *["trimf"] * (count - 2), "linsmf"]
         return [
             FuzzySet(name, shape, tuple(own[max(n - 1, 0) : n + 2]))
             for n, (name, shape) in enumerate(zip(names, shapes, strict=True))
         ]
 
-    count = peaks.shape[1]
     rules = [
         Rule(
             tuple(Term(samples.used[each // count], each % count) for each in group),

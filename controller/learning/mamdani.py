@@ -18,7 +18,6 @@ from controller.learning.samples import Rows, Samples, Scaled, per_input, term_n
 from controller.learning.selection import Candidate, Stages
 from controller.learning.tunable import Tunable
 from support.errors import InputError
-from support.records import Vector
 
 MAX_DRAWN_RULES = 81
 EPOCH_WORK = 300_000  # rows × parameters that an epoch may evaluate, beyond five rows a parameter
@@ -45,15 +44,8 @@ class MamdaniRegressor(FuzzyRegressor):
     def _ladders(self, samples: Samples) -> list[Ladder]:
         if expert := self.init:
             self._check_expert(expert, samples)
-            return [
-                [
-                    Candidate(
-                        "the given rules",
-                        partial(self._train, samples, lambda _: expert),
-                        slack=SLACK,
-                    )
-                ]
-            ]
+            train = partial(self._train, samples, lambda _: expert)
+            return [[Candidate("the given rules", train, slack=SLACK)]]
         if self.sets is None:
             grids = [samples.grid_counts(n, MAX_DRAWN_RULES) for n in (2, 3, 4, 5, 7)]
         else:
@@ -78,17 +70,23 @@ class MamdaniRegressor(FuzzyRegressor):
                 own = ", ".join(each.name for each in variables)
                 cure = f"choose {len(variables)} columns, not {len(names)}"
                 raise InputError(f"the model to tune has the {side} {own}; {cure}")
+        for variable, column in zip(expert.inputs, samples.x.T, strict=True):
+            if variable.transform == "log" and column.min() <= 0:
+                problem = f"'{variable.name}' is on a log scale, but the data has {column.min():g}"
+                raise InputError(f"{problem}; keep only the rows where it is above zero")
 
     def _train(self, samples: Samples, first: Callable[[Rows], Model], rows: Rows) -> Stages:
         tunable = Tunable(replace(first(rows), metadata={}))
         point = np.zeros_like(tunable.bounds[0])
         rows = thin(rows, max(EPOCH_WORK // len(point), 5 * len(point)))
-        x, scale = samples.x[rows], samples.outputs.scale
-
-        def predict(point: Vector) -> Vector:
-            return np.ravel(tunable.model(point).evaluate_rows(x, threads=1).values / scale)
-
-        fit = CurveFit(predict, np.ravel(samples.y[rows] / scale), point, spread=1.0)
+        x, scale = np.ascontiguousarray(samples.x[rows]), samples.outputs.scale
+        fit = CurveFit(
+            lambda point: np.ravel(tunable.predict(point, x) / scale),
+            lambda point: (tunable.jacobian(point, x) / scale).reshape(len(point), -1),
+            np.ravel(samples.y[rows] / scale),
+            start=point,
+            spread=1.0,
+        )
         yield partial(tunable.model, point)
         steps = islice(levenberg_marquardt(fit, point, tunable.bounds), self.epochs)
         while stage := list(islice(steps, EPOCHS_A_STAGE)):

@@ -43,9 +43,6 @@ class NnflcRegressor(FuzzyRegressor):
     method: ClassVar[str] = "nnflc"
     many_outputs: ClassVar[bool] = True
 
-    def _may_take_logs(self) -> bool:
-        return self.log_inputs
-
     def _ladders(self, samples: Samples) -> list[Ladder]:
         if self.sets is None:
             grids = [samples.grid_counts(n, MOST_CELLS) for n in (2, 3, 4, 5, 7, 10)]
@@ -74,7 +71,7 @@ class NnflcRegressor(FuzzyRegressor):
         yield partial(_model, samples, network, point)
 
         predict, jacobian = partial(network.predict, x=x), partial(network.jacobian, x=x)
-        fit = CurveFit(predict, y.ravel(), start, SPREAD, jacobian)
+        fit = CurveFit(predict, jacobian, y.ravel(), start, SPREAD)
         for done in range(0, self.epochs, EPOCHS_A_ROUND):
             if done:
                 network.improve_links(point, x, y)

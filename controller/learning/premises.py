@@ -1,22 +1,25 @@
 """The if-parts of Sugeno rules while they are trained, on inputs of zero mean and unit variance.
 
-Arrays hold one sample a column, so that NumPy's loops run along the long axis. A set is its centre
+Arrays hold one sample a column, so that loops run along the long axis. A set is its centre
 and the logarithms of its other parameters, which therefore stay positive.
 """
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import product
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from controller.fuzzy.arithmetic import exp, log
 from controller.learning.descent import Bounds
+from support.jit import kernel
 from support.records import Matrix, Vector
 
+Indices = NDArray[np.intp]
 Shape = Literal["bell", "gaussian", "triangle"]
-
+BELL, GAUSSIAN, TRIANGLE = range(len(get_args(Shape)))
+FAINTEST = -60.0  # the logarithm of next to nothing; subnormal numbers would be slow
 HALF_HEIGHT = np.sqrt(2 * np.log(2))  # a Gaussian falls to 0.5 at this many sigmas
 SHOULDER = np.log(1e3)  # a triangle's side this long is level over all the data
 NARROWEST, WIDEST = np.log(0.03), np.log(100.0)
@@ -26,68 +29,103 @@ NARROWEST, WIDEST = np.log(0.03), np.log(100.0)
 class Premises:
     shape: Shape
     sets: Matrix  # (parameter, set): centre, then log a and log b, log sigma, or log of each side
-    input_of_set: NDArray[np.intp]
-    rules: NDArray[np.intp]  # (rule, input): the set that the rule asks for
+    input_of_set: Indices
+    rules: Indices  # (rule, input): the set that the rule asks for
     bounds: Bounds
 
     def moved(self, point: Vector) -> "Premises":
-        moved = replace(self, sets=point.reshape(self.sets.shape))
-        vars(moved)["uses"] = self.uses
-        return moved
+        return replace(self, sets=point.reshape(self.sets.shape))
 
-    @cached_property
-    def uses(self) -> Matrix:
-        """(rule, set): 1 where the rule asks for the set."""
-        uses = np.zeros((len(self.rules), len(self.input_of_set)))
-        np.put_along_axis(uses, self.rules, 1.0, axis=1)
-        return uses
-
-    def strengths(self, x: Matrix, slopes: Matrix | None = None) -> Matrix:
-        """Normalised firing, (rule, sample).
-
-        `slopes`, (parameter, set, sample), receives the derivatives of each log membership.
-        """
-        offsets = x[self.input_of_set] - self.sets[0, :, None]
-        logs = LOG_MEMBERSHIP[self.shape](offsets, np.exp(self.sets[1:, :, None]), slopes)
-        firing = self.uses @ logs
+    def strengths(self, x: Matrix) -> Matrix:
+        """Normalised firing, (rule, sample)."""
+        firing = np.zeros((len(self.rules), x.shape[1]))
+        _add_log_memberships(*self._kernel_arguments(x), firing)
         firing -= firing.max(axis=0)
-        np.exp(np.maximum(firing, -60.0, out=firing), out=firing)  # subnormals would be slow
+        np.exp(np.maximum(firing, FAINTEST, out=firing), out=firing)
         firing /= firing.sum(axis=0)
         return firing
 
+    def jacobian(self, x: Matrix, by_log_firing: Matrix) -> Matrix:
+        """From derivatives by each rule's log firing to those by `sets`: (parameter, sample)."""
+        jacobian = np.empty((*self.sets.shape, x.shape[1]))
+        _chain(*self._kernel_arguments(x), by_log_firing, jacobian)
+        return jacobian.reshape(self.sets.size, -1)
 
-def _log_gaussian(offsets: Matrix, sizes: Matrix, slopes: Matrix | None) -> Matrix:
-    offsets /= sizes[0]
-    squares = offsets * offsets
-    if slopes is not None:
-        slopes[0], slopes[1] = offsets / sizes[0], squares
-    return -0.5 * squares
-
-
-def _log_bell(offsets: Matrix, sizes: Matrix, slopes: Matrix | None) -> Matrix:
-    width, steepness = sizes
-    offsets[offsets == 0] = 1e-100
-    exponent = 2 * steepness * np.log(np.abs(offsets) / width)
-    power = np.exp(np.maximum(exponent, -60.0))
-    if slopes is not None:
-        outside = np.where(exponent > -60.0, power / (1 + power), 0.0)
-        slopes[1] = 2 * steepness * outside
-        slopes[0], slopes[2] = slopes[1] / offsets, -outside * exponent
-    return np.asarray(-np.log(1 + power))
+    def _kernel_arguments(self, x: Matrix) -> tuple[int, Matrix, Indices, Indices, Matrix, Matrix]:
+        shape, scratch = get_args(Shape).index(self.shape), np.empty((4, x.shape[1]))
+        return shape, self.sets, self.input_of_set, self.rules, np.ascontiguousarray(x), scratch
 
 
-def _log_triangle(offsets: Matrix, sizes: Matrix, slopes: Matrix | None) -> Matrix:
-    on_left = offsets < 0
-    side = np.where(on_left, -sizes[0], sizes[1])
-    membership = 1 - offsets / side
-    inside = membership > 1e-9
-    if slopes is not None:
-        slopes[0] = np.where(inside, 1 / (side * np.maximum(membership, 1e-9)), 0.0)
-        slopes[1], slopes[2] = slopes[0] * offsets * on_left, slopes[0] * offsets * ~on_left
-    return np.where(inside, np.log(np.maximum(membership, 1e-9)), -1e3)
+@kernel
+def _add_log_memberships(
+    shape: int,
+    sets: Matrix,
+    input_of_set: Indices,
+    rules: Indices,
+    x: Matrix,
+    scratch: Matrix,
+    log_firing: Matrix,
+) -> None:
+    for s, i in enumerate(input_of_set):
+        _log_membership(shape, sets, s, x[i], scratch)
+        for rule in range(len(rules)):
+            if rules[rule, i] == s:
+                for n in range(x.shape[1]):
+                    log_firing[rule, n] += scratch[0, n]
 
 
-LOG_MEMBERSHIP = {"gaussian": _log_gaussian, "bell": _log_bell, "triangle": _log_triangle}
+@kernel
+def _chain(
+    shape: int,
+    sets: Matrix,
+    input_of_set: Indices,
+    rules: Indices,
+    x: Matrix,
+    scratch: Matrix,
+    by_log_firing: Matrix,
+    jacobian: Matrix,
+) -> None:
+    by_log_membership = scratch[0]
+    for s, i in enumerate(input_of_set):
+        _log_membership(shape, sets, s, x[i], scratch)
+        for n in range(x.shape[1]):
+            by_log_membership[n] = 0.0
+        for rule in range(len(rules)):
+            if rules[rule, i] == s:
+                for n in range(x.shape[1]):
+                    by_log_membership[n] += by_log_firing[rule, n]
+        for parameter in range(len(sets)):
+            for n in range(x.shape[1]):
+                jacobian[parameter, s, n] = by_log_membership[n] * scratch[1 + parameter, n]
+
+
+@kernel
+def _log_membership(shape: int, sets: Matrix, s: int, x: Vector, result: Matrix) -> None:
+    """Fill `result` with log μ of set `s`, and then its derivative by each parameter."""
+    centre, first, last = sets[0, s], exp(sets[1, s]), exp(sets[-1, s])
+    value, by_centre, by_first, by_last = result[0], result[1], result[2], result[3]
+    if shape == GAUSSIAN:
+        per_sigma = 1 / first
+        for n in range(len(x)):
+            distance = (x[n] - centre) * per_sigma
+            value[n], by_centre[n] = -0.5 * distance * distance, distance * per_sigma
+            by_first[n] = distance * distance
+    elif shape == BELL:
+        for n in range(len(x)):
+            offset = x[n] - centre if x[n] != centre else 1e-100
+            exponent = 2 * last * log(abs(offset) / first)
+            power = exp(max(exponent, FAINTEST))
+            outside = power / (1 + power) if exponent > FAINTEST else 0.0
+            value[n], by_centre[n] = -log(1 + power), 2 * last * outside / offset
+            by_first[n], by_last[n] = 2 * last * outside, -outside * exponent
+    else:
+        for n in range(len(x)):
+            offset = x[n] - centre
+            side = -first if offset < 0 else last
+            membership = 1 - offset / side
+            value[n] = log(membership) if membership > 1e-9 else -1e3
+            by_centre[n] = slope = 1 / (side * membership) if membership > 1e-9 else 0.0
+            by_first[n], by_last[n] = slope * min(offset, 0.0), slope * max(offset, 0.0)
 
 
 def grid(shape: Shape, x: Matrix, counts: list[int]) -> Premises:
@@ -120,7 +158,7 @@ def scatter(shape: Shape, x: Matrix, centres: Matrix, sigmas: Matrix) -> Premise
 
 
 def _sets(
-    shape: Shape, x: Matrix, owner: NDArray[np.intp], centres: Vector, half_widths: Vector
+    shape: Shape, x: Matrix, owner: Indices, centres: Vector, half_widths: Vector
 ) -> tuple[Matrix, Matrix, Matrix]:
     """Start values and bounds of sets that fall to 0.5 at `half_widths` from their centres."""
     sizes = {

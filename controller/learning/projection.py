@@ -11,17 +11,18 @@ from scipy.linalg import solve_triangular
 from controller.learning.descent import cholesky, freedom, solve
 from controller.learning.premises import Premises
 from controller.learning.sugeno import affine, design, least_squares, normal_equations
+from controller.learning.threads import inner_products
 from support.records import Matrix, Vector
 
 
 class Projection:
     def __init__(self, premises: Premises, x: Matrix, y: Vector, order: int) -> None:
-        self.premises, self.x, self.terms = premises, x, affine(x, order)
-        self.order = order
+        self.premises, self.x, self.order = premises, x, order
         # Lagged inputs differ little, so their differences are scaled up, half-way to white.
-        variances, axes = np.linalg.eigh(self.terms @ self.terms.T / len(y))
+        plain = affine(x, order)
+        variances, axes = np.linalg.eigh(plain @ plain.T / len(y))
         self.basis = (axes / (np.maximum(variances, 0) + 1e-8) ** 0.25).T
-        self.terms = self.basis @ self.terms
+        self.terms = self.basis @ plain
         self.linear = least_squares(self.terms, y)
         self.residual = y - self.linear @ self.terms
         self.start = premises.sets.ravel()
@@ -32,10 +33,13 @@ class Projection:
         self.reweigh()
 
     def cost(self, point: Vector) -> float:
+        """Also leaves the best `departures` for this point, and their `errors`."""
         if point is not self._point:
             self._point = point
-            self._design = design(self.premises.moved(point).strengths(self.x), self.terms)
-            self._gram, self._moments = self._design @ self._design.T, self._design @ self.residual
+            self._strengths = self.premises.moved(point).strengths(self.x)
+            self._design = design(self._strengths, self.terms)
+            self._gram = inner_products(self._design, self._design)
+            self._moments = self._design @ self.residual
             self._solve()
         penalty = self.ridge * self.departures @ self.departures
         penalty += self.noise * np.sum(np.square(point - self.start))
@@ -55,10 +59,9 @@ class Projection:
         self.reweigh()
         jacobian = self.jacobian(point, self.departures)[0]
         # What the consequents can absorb is no reason to move the premises (Kaufman's form).
-        absorbed = solve_triangular(
-            self._factor, self._design @ jacobian.T, lower=True, check_finite=False
-        )
-        curvature = jacobian @ jacobian.T - absorbed.T @ absorbed
+        overlap = inner_products(self._design, jacobian)
+        absorbed = solve_triangular(self._factor, overlap, lower=True, check_finite=False)
+        curvature = inner_products(jacobian, jacobian) - absorbed.T @ absorbed
         self._premise_freedom = freedom(cholesky(curvature, self.noise), self.noise)
         curvature.flat[:: len(curvature) + 1] += self.noise
         downhill = jacobian @ self.errors - self.noise * (point - self.start)
@@ -67,12 +70,11 @@ class Projection:
     def jacobian(self, point: Vector, departures: Vector) -> tuple[Matrix, Matrix, Vector]:
         """The output's derivatives by the premises, the rules' strengths, and the errors."""
         premises = self.premises.moved(point)
-        slopes = np.empty((*premises.sets.shape, len(self.residual)))
-        strengths = premises.strengths(self.x, slopes)
+        strengths = self._strengths if point is self._point else premises.strengths(self.x)
         rule_outputs = departures.reshape(len(strengths), -1) @ self.terms
         output = np.einsum("rn,rn->n", strengths, rule_outputs)
-        slopes *= premises.uses.T @ (strengths * (rule_outputs - output))
-        return slopes.reshape(len(point), -1), strengths, self.residual - output
+        jacobian = premises.jacobian(self.x, strengths * (rule_outputs - output))
+        return jacobian, strengths, self.residual - output
 
     def consequents(self, departures: Vector) -> Matrix:
         rules = self.linear + departures.reshape(len(self.premises.rules), -1)

@@ -1,7 +1,7 @@
 """Choosing a structure, and when to stop training it, on rows that it was not trained on."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Literal, NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 from controller.fuzzy.model import Model
 from controller.learning.dynamics import find_feedback, free_run
 from controller.learning.samples import Rows, Samples, thin
+from controller.learning.threads import in_threads
 from support.records import Matrix, Vector
 
 Split = Literal["auto", "time", "shuffled"]
@@ -19,6 +20,7 @@ FEWEST_ROWS = 10  # with fewer, nothing is held out
 MANY_ROWS = 3000  # with more, two folds do
 FOLD_ROWS = 6000  # a fold trains on no more than this, and is scored on no more
 STRETCHES = 20
+HOPE = 4  # a candidate may yet repeat the gain of its last two stages this many times
 
 
 class Candidate(NamedTuple):
@@ -28,6 +30,7 @@ class Candidate(NamedTuple):
     train: Callable[[Rows], Stages]
     patience: int = 3  # stages to go on for after the last good one
     slack: float = 0.0  # a later stage is still good with this much more error than the best
+    slows: bool = True  # its gains shrink from stage to stage, so they show how far it can get
 
     def fit(self, rows: Rows, stages: int | None = None) -> Model:
         *_, build = islice(self.train(rows), stages)
@@ -47,7 +50,7 @@ class Trial:
     stages: int
     models: list[Model] = field(repr=False)  # one a fold
     errors: Matrix = field(repr=False)  # (held-out row, output), fold after fold
-    free_run_error: float | None
+    free_run_error: float | None = None
 
     @property
     def error(self) -> float:
@@ -89,6 +92,15 @@ def is_sweep(x: Matrix) -> bool:
     return bool(one_changes > 0.5 and len(np.unique(x, axis=0)) > 0.9 * len(x))
 
 
+def _next_model(stages: Stages) -> Model | None:
+    build = next(stages, None)
+    return build() if build else None
+
+
+def _may_reach(errors: list[float], goal: float) -> bool:
+    return len(errors) < 3 or errors[-1] * (errors[-1] / errors[-3]) ** HOPE <= goal
+
+
 class Validation:
     """Folds of unbroken stretches of rows. The last one trains on the past and tests the future."""
 
@@ -112,24 +124,25 @@ class Validation:
         ]
         self._scored = [thin(fold.held_out, FOLD_ROWS) for fold in self.folds]
 
-    def run(self, candidate: Candidate) -> Trial:
-        """Train every fold in step, until their error together stops falling."""
+    def run(self, candidate: Candidate, rival: Trial | None = None) -> Trial:
+        """Train every fold in step, until their error stops falling or cannot reach the rival's."""
         runs = [candidate.train(fold.train) for fold in self.folds]
-        models = [next(run)() for run in runs]
-        best, stage = (1, models, self._errors(models)), 1
-        least = typical(best[2])
-        while stage - best[0] < candidate.patience:
-            builders = [next(run, None) for run in runs]
-            if not any(builders):
+        models = [next(run)() for run in runs]  # in turn, as folds may share what they set up
+        errors = self._errors(models)
+        best = Trial(candidate.label, 1, models, errors)
+        least = [typical(errors)]  # up to each stage
+        goal = typical(rival.errors) if rival and candidate.slows else np.inf
+        while len(least) - best.stages < candidate.patience and _may_reach(least, goal):
+            newer = in_threads(_next_model, runs)
+            if not any(newer):
                 break
-            stage += 1
-            models = [
-                build() if build else old for build, old in zip(builders, models, strict=True)
-            ]
+            models = [new or old for new, old in zip(newer, models, strict=True)]
             errors = self._errors(models)
-            if (error := typical(errors)) < (0.999 + candidate.slack) * least:
-                best, least = (stage, models, errors), min(least, error)
-        return Trial(candidate.label, *best, self._free_run_error(best[1]))
+            least.append(least[-1])
+            if (error := typical(errors)) < (0.999 + candidate.slack) * least[-1]:
+                least[-1] = min(least[-1], error)
+                best = Trial(candidate.label, len(least), models, errors)
+        return replace(best, free_run_error=self._free_run_error(best.models))
 
     def beats(self, trial: Trial, linear: Trial) -> bool:
         """Better over all and in most stretches, and no worse in the future or running free."""

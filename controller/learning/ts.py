@@ -19,12 +19,7 @@ from controller.learning.estimator import FuzzyRegressor, Ladder
 from controller.learning.premises import Premises, scatter
 from controller.learning.samples import Rows, Samples, check_size
 from controller.learning.selection import Candidate, Stages
-from controller.learning.sugeno import (
-    Fallback,
-    affine,
-    normal_equations,
-    sugeno_model,
-)
+from controller.learning.sugeno import Fallback, affine, normal_equations, sugeno_model
 from support.records import Matrix, Vector
 
 RULE_COUNTS = (2, 3, 5, 8, 12, 18, 27, 40, 60)
@@ -56,9 +51,6 @@ class TsRegressor(FuzzyRegressor):
 
     method: ClassVar[str] = "ts"
 
-    def _may_take_logs(self) -> bool:
-        return self.log_inputs
-
     def _may_be_linear(self) -> bool:
         return self.rules is None
 
@@ -81,6 +73,7 @@ class TsRegressor(FuzzyRegressor):
                     f"{count} Gustafson-Kessel clusters at width {width:g}",
                     partial(self._train, samples, partial(premises, count, width)),
                     patience=4,
+                    slows=False,
                 )
                 for count in counts
             ]

@@ -13,9 +13,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from controller.fuzzy import layout
+from controller.fuzzy.engine import evaluate_sample
+from controller.fuzzy.evaluator import evaluate_each
+from controller.fuzzy.mamdani import mamdani_output, sample_curves
 from controller.fuzzy.model import SHAPES, FuzzySet, Model, Variable
-from controller.learning.descent import spaced
-from support.records import Vector
+from controller.fuzzy.packing import pack, set_parameters
+from controller.learning.descent import NUDGE, differences, spaced
+from support.jit import kernel
+from support.records import Matrix, Vector
 
 
 class Factor(NamedTuple):
@@ -38,27 +44,85 @@ LEAST_WEIGHT, WEIGHT_SPREAD = 0.01, 0.2
 
 
 class Tunable:
-    """A point is measured in spreads, and the point of all zeros is the model itself."""
+    """A point holds the sets' factors and then the weights', as logarithms measured in spreads.
+
+    So the point of all zeros is the model itself.
+    """
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._inputs = [_Axis(each, is_input=True) for each in model.inputs]
-        self._outputs = [_Axis(each, is_input=False) for each in model.outputs]
-        factors = [each for axis in self._inputs + self._outputs for each in axis.factors]
+        self._axes = [_Axis(each, is_input=True) for each in model.inputs]
+        self._axes += [_Axis(each, is_input=False) for each in model.outputs]
+        factors = [each for axis in self._axes for each in axis.factors]
+        self._first_weight = len(factors)
         for weight in (rule.weight or 1.0 for rule in model.rules):
             factors.append(Factor(min(LEAST_WEIGHT / weight, 1.0), 1 / weight, WEIGHT_SPREAD))
         least, most, self._spreads = np.transpose(factors)
         self.bounds = np.log(least) / self._spreads, np.log(most) / self._spreads
+        # Building and packing a model takes longer than running it, so one copy is rewritten.
+        self._packed = pack(model)
+        self._parameters = layout.set_parameters(self._packed)
+        self._weights = np.asarray(layout.premises(self._packed))["weight"]
+        self._start_weights = self._weights.copy()
 
     def model(self, point: Vector) -> Model:
-        logs = iter((point * self._spreads).tolist())
-        inputs = tuple(axis.variable(logs) for axis in self._inputs)
-        outputs = tuple(axis.variable(logs) for axis in self._outputs)
+        variables, factors = self._parts(point)
         rules = tuple(
-            replace(rule, weight=min(rule.weight * math.exp(log), 1.0)) if log else rule
-            for rule, log in zip(self._model.rules, logs, strict=True)
+            replace(rule, weight=min(rule.weight * factor, 1.0))
+            for rule, factor in zip(self._model.rules, factors, strict=True)
         )
-        return replace(self._model, inputs=inputs, outputs=outputs, rules=rules)
+        count = len(self._model.inputs)
+        return replace(
+            self._model, inputs=variables[:count], outputs=variables[count:], rules=rules
+        )
+
+    def predict(self, point: Vector, x: Matrix) -> Matrix:
+        """What `model(point)` makes of the rows `x`."""
+        y = np.empty((len(x), len(self._model.outputs)))
+        evaluate_each(self._packed_at(point), x, y, np.empty(y.shape, bool))
+        return y
+
+    def jacobian(self, point: Vector, x: Matrix) -> Matrix:
+        """(parameter, row, output), by differences."""
+        of_sets, of_weights = np.split(point, [self._first_weight])
+        by_sets = differences(lambda sets: self.predict(np.append(sets, of_weights), x), of_sets)
+        changes = np.zeros((len(of_weights), *by_sets.shape[1:]))
+        factor, y = math.exp(NUDGE * WEIGHT_SPREAD), np.empty(len(self._model.outputs))
+        _weaken_each_rule(self._packed_at(point), x, factor, y, changes)
+        return np.concatenate([by_sets, changes / NUDGE])
+
+    def _parts(self, point: Vector) -> tuple[tuple[Variable, ...], Vector]:
+        """The inputs and outputs, and the factors on the rules' weights."""
+        logs = point * self._spreads
+        of_sets = iter(logs[: self._first_weight].tolist())
+        variables = tuple(axis.variable(of_sets) for axis in self._axes)
+        return variables, np.exp(logs[self._first_weight :])
+
+    def _packed_at(self, point: Vector) -> Vector:
+        variables, factors = self._parts(point)
+        self._parameters[:] = set_parameters(each for owner in variables for each in owner.sets)
+        self._weights[:] = self._start_weights * factors
+        sample_curves(self._packed)
+        return self._packed
+
+
+@kernel
+def _weaken_each_rule(packed: Vector, x: Matrix, factor: float, y: Vector, changes: Matrix) -> None:
+    """How each output `changes` when one rule is weaker. Most rules change nothing in a row."""
+    strengths, outputs = layout.strengths(packed), layout.outputs(packed)
+    conclusions, levels = layout.conclusions(packed), layout.levels(packed)
+    only_strongest = layout.header(packed).aggregation == layout.MAX
+    for row in range(len(x)):
+        evaluate_sample(packed, x[row], y)
+        for index in range(len(outputs)):
+            for k in range(outputs[index].first_conclusion, outputs[index].stop_conclusion):
+                rule, curve = conclusions[k].rule, conclusions[k].row
+                strength, level = strengths[rule], levels[curve]
+                if strength > 0.0 and (strength == level or not only_strongest):
+                    strengths[rule] = factor * strength
+                    value, fired = mamdani_output(packed, index)
+                    changes[rule, row, index] = value - y[index] if fired else 0.0
+                    strengths[rule], levels[curve] = strength, level
 
 
 @cache

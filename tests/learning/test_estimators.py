@@ -2,6 +2,7 @@
 
 import pickle
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
@@ -97,6 +98,7 @@ def test_fewer_rows_than_parameters_give_a_sound_model(make, rows, inputs):
         (AnfisRegressor(sets=2, rules=4), *bowl(), "one of the two"),
         (AnfisRegressor(shape="round"), *bowl(), "shape: should be 'bell'"),
         (AnfisRegressor(validation=0), *bowl(), "give its size"),
+        (AnfisRegressor(partition="grid", validation=0), *bowl(50), "give its size"),
         (TsRegressor(gamma=-1), *bowl(), "gamma"),
         (TsRegressor(), bowl()[0], np.ones(150), "target 'y' never changes"),
         (TsRegressor(), np.ones((150, 1)), bowl()[1], r"no input ever changes \('x1'\)"),
@@ -206,6 +208,27 @@ def test_training_stops_soon_after_the_held_out_error_turns():
 
     trial = Validation(as_samples(x, y), 0.5, "time", seed=0).run(Candidate("", train, patience=2))
     assert (trial.stages, len(started)) == (3, 2 * 5)
+
+
+@pytest.mark.parametrize(("shrink", "stages"), [(0.95, 3), (0.3, 6)])
+def test_a_candidate_is_dropped_once_it_cannot_catch_its_rival(shrink, stages):
+    x, y = bowl()
+    validation = Validation(as_samples(x, y), 0.5, "time", seed=0)
+
+    def missing_by(offsets):
+        models = [QUICK["ts"]().fit(x, y + offset).model_ for offset in offsets]
+        return Candidate("", lambda _: (lambda each=each: each for each in models))
+
+    rival = validation.run(missing_by([1]))
+    assert validation.run(missing_by(100 * shrink ** np.arange(6)), rival).stages == stages
+
+
+def test_the_number_of_cores_does_not_change_the_model(monkeypatch):
+    models = []
+    for cores in 1, 3:
+        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", cores)
+        models.append(AnfisRegressor(rules=64, epochs=2).fit(*bowl(5000)).model_)
+    assert models[0] == models[1]
 
 
 def test_free_run_matches_a_filter_and_restarts_after_a_gap():

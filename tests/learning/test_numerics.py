@@ -1,17 +1,20 @@
 """Each piece of algebra against an independent statement of it."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime, curve_fit
 
 from controller.learning.clustering import competitive_centres, gustafson_kessel
-from controller.learning.descent import CurveFit, levenberg_marquardt, steepest_descent
+from controller.learning.descent import CurveFit, differences, levenberg_marquardt, steepest_descent
 from controller.learning.network import ANY, Network
 from controller.learning.nnflc import combine_rules
 from controller.learning.premises import grid, scatter
 from controller.learning.projection import Projection
 from controller.learning.samples import Samples
 from controller.learning.sugeno import affine, normal_equations, sugeno_model
+from controller.learning.threads import inner_products
 from controller.learning.ts import structural_risk
 
 
@@ -121,9 +124,31 @@ def test_levenberg_marquardt_agrees_with_scipy(upper, random):
 
     t, start = np.linspace(0, 2, 40), np.ones(2)
     y, bounds = decay(t, 3, 2) + 0.01 * random.normal(size=40), (np.zeros(2), np.array([10, upper]))
-    fit = CurveFit(lambda point: decay(t, *point), y, start, spread=1e3)
+
+    def predict(point):
+        return decay(t, *point)
+
+    fit = CurveFit(predict, partial(differences, predict), y, start, spread=1e3)
     *_, found = levenberg_marquardt(fit, start, bounds)
     assert found == pytest.approx(curve_fit(decay, t, y, start, bounds=bounds)[0], rel=1e-3)
+
+
+def test_products_summed_over_blocks_are_the_whole_product(random):
+    a, b = random.normal(size=(2, 250, 3700))
+    assert np.allclose(inner_products(a, b), a @ b.T)
+
+
+def test_nnflc_relinking_ends_where_no_single_link_can_do_better(random):
+    x, point = random.uniform(-1, 1, (1, 200)), np.array([-1, 0, 1, -1, 0, 1, *np.zeros(6)])
+    network = Network([3, 3], np.array([[0], [1], [2]]))
+    network.improve_links(point, x, -x)
+    found = network.links[0].copy()
+
+    def error(rule, link):
+        network.links[0], network.links[0, rule] = found, link
+        return np.sum(np.square(network.predict(point, x) + x[0]))
+
+    assert error(0, found[0]) == min(error(*each) for each in np.ndindex(3, 3))
 
 
 def test_jangs_step_grows_by_a_tenth_after_four_falls():

@@ -1,5 +1,7 @@
 """The two methods whose models must stay readable."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -8,6 +10,7 @@ from hypothesis import strategies as st
 from controller.fuzzy.mapping import model_from_mapping
 from controller.fuzzy.rule_text import RuleText
 from controller.learning import InterpretableRegressor, MamdaniRegressor, StreamingAnfis
+from controller.learning.descent import differences
 from controller.learning.selection import rms
 from controller.learning.tunable import Tunable
 from support.errors import InputError
@@ -75,6 +78,25 @@ def test_mamdani_tuning_keeps_the_experts_words_and_moves_its_weights():
 def test_mamdani_refuses_data_that_the_expert_does_not_take():
     with pytest.raises(InputError, match="has the inputs error; choose 1 columns, not 2"):
         MamdaniRegressor(init=EXPERT).fit(np.hstack([AXIS, AXIS**2]), AXIS[:, 0])
+
+
+def test_mamdani_refuses_data_that_a_log_scale_cannot_take():
+    on_logs = replace(EXPERT.inputs[0], range=(0.4, 2.7), transform="log")
+    with pytest.raises(InputError, match="'error' is on a log scale, but the data has -1"):
+        MamdaniRegressor(init=replace(EXPERT, inputs=[on_logs])).fit(AXIS, AXIS[:, 0] ** 2)
+
+
+@pytest.mark.parametrize("aggregation", ["max", "sum", "probor"])
+@pytest.mark.parametrize("defuzzifier", ["centroid", "bisector", "width-weighted"])
+def test_the_shortcuts_of_tuning_agree_with_whole_models(aggregation, defuzzifier):
+    random = np.random.default_rng(0)
+    x = random.uniform(-1, 1, (40, 2))
+    drawn = MamdaniRegressor(sets=3, output_sets=3, epochs=0, validation=0).fit(x, x**2).model_
+    tunable = Tunable(replace(drawn, aggregation=aggregation, defuzzifier=defuzzifier))
+    point = 0.3 * random.uniform(*tunable.bounds)
+    slowly = differences(lambda each: tunable.model(each).evaluate(x), point)
+    assert tunable.jacobian(point, x) == pytest.approx(slowly, abs=1e-9)
+    assert tunable.predict(point, x) == pytest.approx(tunable.model(point).evaluate(x))
 
 
 def test_sets_are_added_until_the_error_target_is_met():
