@@ -134,3 +134,11 @@ def test_eval_builds_the_past_values_that_a_model_was_trained_on():
     Path("raw.csv").write_text("t,u\n0,1\n0.5,2\n1,3\n1.5,4\n")
     values = evaluate_table(model, read_table("raw.csv")).values[:, 0]
     assert values == pytest.approx([np.nan, np.nan, 13, 24], nan_ok=True)
+
+    Path("fast.csv").write_text("t,u\n" + "".join(f"{n / 1000},{n}\n" for n in range(1002)))
+    assert evaluate_table(model, read_table("fast.csv")).values[-1, 0] == 10 * 1 + 1001
+    Path("odd.csv").write_text("t,u\n0,1\n0.3,2\n0.6,3\n")
+    with pytest.raises(InputError, match="steps of 1 s; resample the table"):
+        evaluate_table(model, read_table("odd.csv"))
+    untimed = replace(model, metadata={"period_s": "slow"})
+    assert evaluate_table(untimed, read_table("odd.csv")).values[-1, 0] == 23

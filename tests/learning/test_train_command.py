@@ -1,5 +1,6 @@
 import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy.signal import lfilter
 
 from controller import load_model
 from controller.cli.main import main
+from controller.fuzzy.files import save_model
 from controller.lab.models.training_data import choose_inputs, gather, open_signals, typed_names
 from controller.learning.estimator import FuzzyRegressor
 from controller.runtime.rows import Rows
@@ -78,6 +80,25 @@ def test_an_expert_model_takes_its_columns_by_name(train, table):
     printed = train(f"mamdani data.csv --init expert.fis {quick} --out tuned.json")
     assert "Inputs: y[k-1], u[k-1]" in printed
     assert "by position" not in printed
+
+
+def test_an_expert_model_is_matched_by_name_in_any_order(train, table):
+    quick = "--epochs 1 --validation 0"
+    first = "--inputs u[k-1],y[k-1],u[k-2] --target y,u --sets 2"
+    train(f"mamdani data.csv {first} {quick} --out drawn.json")
+    drawn = load_model("drawn.json")
+    names = "u[k-1]", "y[k-1]", "u[k-2]"  # the lags of u are apart
+    inputs = [replace(each, name=name) for each, name in zip(drawn.inputs, names, strict=True)]
+    save_model(replace(drawn, inputs=inputs), "expert.json")
+    printed = train(f"mamdani data.csv --init expert.json --target y,u {quick} --out a.json")
+    train(f"mamdani data.csv --init expert.json --target u,y {quick} --out b.json")
+    assert "by position" not in printed
+    assert load_model("a.json").outputs == load_model("b.json").outputs
+
+
+def test_the_report_says_when_a_linear_fit_is_better(train, table):
+    printed = train("mamdani data.csv --target y --lags 1 --sets 2 --epochs 0 --out m.json")
+    assert "The linear fit did better" in printed
 
 
 def test_nnflc_takes_several_targets(train, table):

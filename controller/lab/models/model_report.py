@@ -108,9 +108,8 @@ def _firing(model: Model, at: Explanation) -> Iterator[str]:
         yield f"  {at.strengths[k]:9.3g}  {k + 1:4}  {text.write(model.rules[k])}"
     yield ""
     for output, value, unfired in zip(model.outputs, at.outputs, at.unfired, strict=True):
-        yield f"{output.name} = {value:g}" + " (no rule fires: the middle of its range)" * int(
-            unfired
-        )
+        note = " (no rule fires: the middle of its range)" if unfired else ""
+        yield f"{output.name} = {value:g}{note}"
 
 
 def _formula(each: FuzzySet, inputs: tuple[Variable, ...]) -> str:

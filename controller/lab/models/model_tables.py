@@ -6,7 +6,7 @@ import numpy as np
 
 from controller.fuzzy.model import Model
 from controller.lab.models.training_data import signals_of
-from controller.learning.dynamics import lagged_name, signal_and_lag
+from controller.learning.dynamics import signal_and_lag
 from support.errors import InputError
 from support.records import Matrix
 from support.tables import Table
@@ -41,13 +41,13 @@ def evaluate_table(model: Model, table: Table) -> TableResult:
 
 def _lagged_inputs(model: Model, table: Table) -> tuple[list[int], Matrix]:
     """Past values, as training made them. Rows with too short a past hold NaN."""
-    signals, period_s = signals_of(table), model.metadata.get("period_s")
-    stride = 1
-    if period_s and signals.period_s:
-        signals.at_period(period_s)  # refuses a period that is no whole number of rows
-        stride = round(period_s / signals.period_s)
+    signals = signals_of(table)
+    if not (stride := signals.stride(model.period_s)):
+        apart = f"its rows are {signals.period_s:g} s apart"
+        steps = f"the model's lags are steps of {model.period_s:g} s"
+        raise InputError(f"{table.source}: {apart}, but {steps}; resample the table to match")
     wanted = [signals.resolve(variable.name) for variable in model.inputs]
-    columns = [signals.column(lagged_name(signal, lag * stride)) for signal, lag in wanted]
+    columns = [signals.lagged(signal, lag * stride) for signal, lag in wanted]
     return [table.index(signal) for signal, _ in wanted], np.column_stack(columns)
 
 
@@ -64,9 +64,7 @@ def _input_columns(model: Model, table: Table) -> tuple[list[int], bool]:
         raise InputError(
             f"{table.source}: has {len(table.names)} columns, but {wanted}; add the rest"
         )
-    outputs = {variable.name.casefold() for variable in model.outputs} - set(
-        map(str.casefold, names)
-    )
+    outputs = {each.name.casefold() for each in model.outputs} - {n.casefold() for n in names}
     holds_output = any(name.casefold() in outputs for name in table.names[: len(names)])
     if holds_output or any(k != position for k, position in found.items()):
         columns = f"its columns are {', '.join(table.names)}"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from controller import learning
-from controller.fuzzy.model import Model
+from controller.fuzzy.model import Model, Variable
 from controller.lab.models.training_data import (
     Signals,
     TrainingRows,
@@ -73,8 +73,14 @@ def new_estimator(method: str, options: Mapping[str, Any]) -> FuzzyRegressor:
 def train(estimator: FuzzyRegressor, job: Job, progress: Progress) -> Trained:
     signals = open_signals(job.data, job.period_s)
     targets = typed_names(signals, job.targets)
-    named = typed_names(signals, job.inputs) or _expert_inputs(estimator, signals)
+    expert: Model | None = estimator.get_params().get("init")
+    own_inputs = _columns_named(expert.inputs, signals) if expert else []
+    own_targets = _columns_named(expert.outputs, signals) if expert else []
+    named = typed_names(signals, job.inputs) or own_inputs
     inputs = choose_inputs(signals, targets, named, job.lags)
+    # The model to tune takes its columns by position, so give them in the order of its names.
+    inputs = own_inputs if set(own_inputs) == set(inputs) else inputs
+    targets = own_targets if set(own_targets) == set(targets) else targets
     rows, test = _split(gather(signals, inputs, targets), job, signals, inputs, targets)
     y = rows.y if len(targets) > 1 else rows.y[:, 0]
     estimator.fit(rows.x, y, input_names=inputs, output_names=targets, progress=progress)
@@ -95,11 +101,10 @@ def train(estimator: FuzzyRegressor, job: Job, progress: Progress) -> Trained:
     return Trained(model, estimator, list(_compare(estimator, rows, test)), notes)
 
 
-def _expert_inputs(estimator: FuzzyRegressor, signals: Signals) -> list[str]:
-    """The inputs of the model to tune, if the data has them all by name."""
-    expert: Model | None = estimator.get_params().get("init")
+def _columns_named(variables: Sequence[Variable], signals: Signals) -> list[str]:
+    """A column for each of the variables, if the data has them all by name."""
     try:
-        return typed_names(signals, [each.name for each in expert.inputs]) if expert else []
+        return typed_names(signals, [each.name for each in variables])
     except InputError:
         return []
 

@@ -49,9 +49,18 @@ class Signals:
         return own, lag
 
     def column(self, name: str) -> Vector:
-        signal, lag = self.resolve(name)
+        return self.lagged(*self.resolve(name))
+
+    def lagged(self, signal: str, lag: int) -> Vector:
         rows = np.searchsorted(self.ticks, self.ticks - lag).clip(max=len(self.ticks) - 1)
         return np.where(self.ticks[rows] == self.ticks - lag, self.read(signal)[rows], np.nan)
+
+    def stride(self, period_s: float | None) -> int | None:
+        """How many samples make that period: 1 if either is unknown, None if no whole number."""
+        if not (period_s and self.period_s):
+            return 1
+        stride = round(min(period_s / self.period_s, 1e15))
+        return stride if abs(stride * self.period_s - period_s) <= 0.02 * period_s else None
 
     def at_period(self, period_s: float) -> "Signals":
         """Every so many samples, but a run's commands are averaged over the step they act in."""
@@ -59,8 +68,7 @@ class Signals:
             raise InputError(f"--period is {period_s:g}; give the seconds from step to step")
         if self.period_s is None:
             return replace(self, period_s=period_s)
-        stride = max(round(period_s / self.period_s), 1)
-        if abs(stride * self.period_s - period_s) > 0.02 * period_s:
+        if not (stride := self.stride(period_s)):
             own = f"{self.source}: its samples are {self.period_s:g} s apart"
             raise InputError(f"{own}; give a --period that is a whole number of those")
         steps, phases = np.divmod(self.ticks - self.ticks[0], stride)
@@ -68,11 +76,9 @@ class Signals:
 
         def read(name: str) -> Vector:
             values = self.read(name)
-            if name not in (f"{axis}_u" for axis in self.axes):
-                return np.asarray(values[kept])
-            return np.asarray(
-                np.bincount(steps, values)[steps[kept]] / np.bincount(steps)[steps[kept]]
-            )
+            if name in (f"{axis}_u" for axis in self.axes):
+                values = np.bincount(steps, values)[steps] / np.bincount(steps)[steps]
+            return np.asarray(values[kept])
 
         return replace(self, read=read, ticks=steps[kept], period_s=period_s)
 
@@ -169,10 +175,8 @@ def choose_inputs(
     others = [name for name in signals.names if name not in targets]
     untimed = [name for name in others if name != signals.time_column]
     inputs = named or (untimed if untimed or lags else others)
-    for name in [*inputs, *targets] if lags else ():
-        signal, own = signals.resolve(name)
-        if not own:
-            inputs = [*inputs, *(lagged_name(signal, lag) for lag in range(1, (lags or 0) + 1))]
+    present = [name for name in inputs + targets if not signals.resolve(name)[1]]
+    inputs = inputs + [lagged_name(name, lag + 1) for name in present for lag in range(lags or 0)]
     if not inputs:
         raise InputError(f"{signals.source}: has no column but the target; add some, or use --lags")
     return _by_signal(inputs)
@@ -195,12 +199,9 @@ def _run_inputs(signals: Signals, targets: list[str], lags: int) -> list[str]:
 
 
 def _by_signal(names: list[str]) -> list[str]:
-    order = list(dict.fromkeys(signal_and_lag(name)[0] for name in names))
-    has_repeats = len(order) < len(set(names))
-    unique = list(dict.fromkeys(names))
-    return (
-        sorted(unique, key=lambda n: order.index(signal_and_lag(n)[0])) if has_repeats else unique
-    )
+    """Each name once, with the lags of a signal together."""
+    order = [signal_and_lag(name)[0] for name in names]
+    return sorted(dict.fromkeys(names), key=lambda name: order.index(signal_and_lag(name)[0]))
 
 
 def gather(signals: Signals, inputs: list[str], targets: list[str]) -> TrainingRows:

@@ -7,7 +7,7 @@ import numpy as np
 
 from controller.fuzzy.rule_text import RuleText
 from controller.lab.models.training import Comparison, Trained
-from controller.learning.selection import Trial, rms
+from controller.learning.selection import Trial
 
 
 def as_data(trained: Trained) -> dict[str, Any]:
@@ -43,7 +43,7 @@ def summary(trained: Trained) -> list[str]:
     facts, count = model.metadata, len(model.rules)
     size = f"{facts['structure']}, {count} rules" if count > 1 else facts["structure"]
     gamma = f", γ = {facts['gamma']:g}" if "gamma" in facts else ""
-    period = f", {facts['period_s']:g} s apart" if "period_s" in facts else ""
+    period = f", {model.period_s:g} s apart" if model.period_s else ""
     names = (f"log({v.name})" if v.transform == "log" else v.name for v in model.inputs)
     lines = [
         f"{facts['method']}: {size}{gamma}, from {facts['rows']:,} rows{period}",
@@ -105,9 +105,9 @@ def draw_fit(trained: Trained, path: Path) -> None:
 
 
 def _title(comparison: Comparison, is_dynamic: bool) -> str:
-    return comparison.part + (
-        ", free run" if comparison.free_running else ", one step" * is_dynamic
-    )
+    if not is_dynamic:
+        return comparison.part
+    return f"{comparison.part}, {'free run' if comparison.free_running else 'one step'}"
 
 
 def _to_linear(trial: Trial, trained: Trained) -> float:
@@ -121,10 +121,12 @@ def _findings(trained: Trained) -> list[str]:
     found = []
     if estimator.chosen_ is estimator.linear_trial_:
         found.append("One rule is the best choice: no more rules clearly beat the linear fit")
+    elif estimator.chosen_.error > max(estimator.linear_trial_.error, 1e-6):
+        found.append("The linear fit did better on held-out rows; try anfis with no options")
     if not validation.in_time_order:
         found.append("Validation rows were drawn at random; for a time series, give --split time")
     if target := estimator.get_params().get("target_error"):
-        error = rms(estimator.chosen_.errors) * validation.samples.outputs.scale[0]
+        error = estimator.chosen_.error * validation.samples.outputs.scale[0]
         verdict = "meets" if error <= target else "misses"
         found.append(f"The held-out error of {error:.4g} {verdict} the target of {target:g}")
     return found
