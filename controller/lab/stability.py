@@ -50,6 +50,10 @@ def _check_loop(config: Config) -> list[str]:
             axis, _nudged(config, axis, flight.samples["setpoint"][:, index])
         )
     hold = simulation.advance(max(HOLD_S * shrink, 8 / config.rate_hz))
+    if not np.isfinite(simulation.world.state).all():
+        step_s = config.sim_settings.plant_class.step_s
+        cure = f"if it has a time constant below its `step_s` of {step_s:g}, shorten that"
+        return [f"the simulated plant runs off to infinity, even with safe outputs; {cure}"]
     if news := [each for each in simulation.machine.news(0) if each["level"] != "info"]:
         return [f"{each['event']} after {each['t']:.1f} s: {each['message']}" for each in news]
     verdicts = (_unrest(config, axis, flight, hold, index) for axis, index in closed.items())

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -8,7 +12,10 @@ from scipy.integrate import solve_ivp
 from drivers.base import Rig
 from drivers.sim import SimDriver
 from drivers.sim_settings import SimSettings
+from plants.integrator import step_address
+from plants.rov import Rov
 from plants.trms import Trms
+from support.errors import InputError
 
 AXES = {"trms": ("pitch", "yaw"), "rov": ("depth",), "rov-heavy": ("depth",)}
 
@@ -123,3 +130,41 @@ def test_a_change_in_mid_run_moves_the_equilibrium():
     changes = [{"at_s": 60, "scale": {"Mg": 1.25}}]
     pitch = respond("trms", lambda t: (1.0, -0.3), 120, changes=changes)[1, :, 0]
     assert np.sin(pitch[5999]) / np.sin(pitch[-1]) == pytest.approx(1.25, rel=5e-3)
+
+
+class Misspelt(Rov):
+    @staticmethod
+    def rates(p, x, u, load, dx):
+        dx.depth = p.mas
+
+
+class NotNumeric(Rov):
+    @staticmethod
+    def rates(p, x, u, load, dx):
+        dx.depth = open(p.mass)  # noqa: PTH123, SIM115
+
+
+@pytest.mark.parametrize(
+    ("plant", "message"),
+    [(Misspelt, "did you mean 'mass'"), (NotNumeric, r"(?s)channels:\n.{,200}'open'.*test_plants")],
+)
+def test_a_plant_that_cannot_be_compiled_says_where(plant, message):
+    with pytest.raises(InputError, match=message):
+        step_address(plant)
+
+
+def test_an_edited_plant_is_compiled_again_and_an_unchanged_one_is_not():
+    plant = "from plants.rov import Rov\nclass Mine(Rov):\n    @staticmethod\n"
+    plant += "    def rates(p, x, u, load, dx): dx.depth = {}\n"
+    script = """
+import numpy as np, mine, plants.integrator as it
+x = np.zeros(3)
+it.integrate(it.step_address(mine.Mine), np.full(11, 99.0), x, np.zeros(1), np.zeros(1), 1.0)
+print(round(x[0], 9), it._compiled_step(mine.Mine).cache_hits)
+"""
+    results = []
+    for speed in 2, 2, 3:
+        Path("mine.py").write_text(plant.format(speed))
+        environment = os.environ | {"NUMBA_CACHE_DIR": "cache"}
+        results.append(subprocess.check_output([sys.executable, "-Bc", script], env=environment))
+    assert results == [b"2.0 0\n", b"2.0 1\n", b"3.0 0\n"]

@@ -144,6 +144,7 @@ def test_memory_does_not_grow_with_the_length_of_a_run():
         ("trms", {"axes.yaw.limits": [-1, 1]}, None),
         ("rov", REVERSED, "depth stays"),
         ("rov", {"drivers.sim.delay_s": 0.2}, "depth is unstable"),
+        ("rov", {"drivers.sim.params.thrust_lag_s": 0.001}, "time constant below its `step_s`"),
     ],
 )
 def test_check_tells_stable_loops_from_unstable_ones(rig, overrides, finding):
