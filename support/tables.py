@@ -73,6 +73,10 @@ class Table:
     def columns(self, which: Iterable[str | int], allow_missing: bool = False) -> Matrix:
         return np.column_stack([self.column(each, allow_missing) for each in which])
 
+    def has_numbers(self, index: int) -> bool:
+        """Whether any cell starts with one, as a mistyped number or one with a unit would."""
+        return bool(_matching(self._trimmed(index), f"{NUMBER}.*").any())
+
     def place(self, row: int, column: int) -> str:
         """The file, row and column of a cell, to start a message with."""
         return f"{self.source}, row {self.rows[row]}, column '{self.names[column]}'"
@@ -84,8 +88,11 @@ class Table:
                     return found
         return []
 
+    def _trimmed(self, index: int) -> Any:
+        return pc.replace_substring(pc.utf8_trim_whitespace(self._cells[index]), "−", "-")
+
     def _untidy_column(self, index: int, allow_missing: bool) -> Vector:
-        cells = pc.replace_substring(pc.utf8_trim_whitespace(self._cells[index]), "−", "-")
+        cells = self._trimmed(index)
         for mark in set(".,") - set(self._decimal_marks):
             marked = np.asarray(pc.match_substring(cells, mark))
             if marked.any() and _matching(cells.filter(marked), THOUSANDS).all():

@@ -29,6 +29,9 @@ def load_model(path: str | PathLike[str]) -> Model:
             document = read_yaml(path)
             if document.problems:
                 raise InputError(*document.problems)
+            if isinstance(document.data, dict) and "controllers" in document.data:
+                cure = "give a model's file, or try `anfisd check`"
+                raise InputError(f"{path}: this is a rig's config, not a model; {cure}")
             return model_from_mapping(document.data, document.place)
     raise InputError(f"{path}: not a model's file name; give a .fis, .json or .yaml file")
 

@@ -3,11 +3,11 @@
 import json
 from typing import Any
 
-from controller.fuzzy.mapping import ModelFields, validated
+from controller.fuzzy.mapping import ModelFields
 from controller.fuzzy.model import FuzzySet, Model, ModelError, Variable, part
 from controller.fuzzy.rule_text import RuleText
 from support.errors import InputError
-from support.settings import Number, Settings
+from support.settings import Number, Settings, validated
 from support.yaml_text import Key
 
 FORMAT = "anfisd-model"

@@ -18,7 +18,7 @@ from controller.fuzzy.model import (
 )
 from controller.fuzzy.rule_text import RuleText
 from support.errors import InputError
-from support.settings import Number, Section, Settings, check
+from support.settings import Number, Settings, validated
 from support.yaml_text import Key
 
 Place = Callable[[Key], str]
@@ -76,14 +76,6 @@ def model_from_mapping(data: Any, place: Place | None = None) -> Model:
         if key[:1] in (("inputs",), ("outputs",)) and len(key) > 1:
             key = (key[0], list(getattr(written, str(key[0])))[int(key[1])])
         raise InputError(f"{place(key)}: {error}") from None
-
-
-def validated(kind: type[Section], data: Any, place: Place) -> Section:
-    problems: list[str] = []
-    result = check(kind, data, lambda key, problem: problems.append(f"{place(key)}: {problem}"))
-    if result is None:
-        raise InputError(*problems[:20])
-    return result
 
 
 def _variables(side: str, written: Mapping[str, _WrittenVariable]) -> list[Variable]:

@@ -87,7 +87,7 @@ class FuzzyRegressor(RegressorMixin, BaseEstimator, ABC):  # type: ignore[misc]
         return False
 
     def _is_good_enough(self, trial: Trial, samples: Samples) -> bool:
-        return trial.error < 1e-6
+        return trial.error < max(1e-6, 1e-4 * self.linear_trial_.error)  # practically exact
 
     def _choose_structure(
         self, samples: Samples, progress: Progress

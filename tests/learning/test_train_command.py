@@ -165,6 +165,14 @@ def test_bad_input_names_the_cure_and_keeps_the_old_model(train, table, line, wo
     assert Path("kept.json").read_text() == "precious"
 
 
+def test_a_column_of_remarks_is_no_input_but_one_with_units_is_refused(train, table):
+    table.assign(Notes=["fan on", ""] * 120).to_csv("noted.csv", index=False)
+    assert "'Notes' has no numbers" in train("ts noted.csv --target y --out noted.json")
+    assert [each.name for each in load_model("noted.json").inputs] == ["u"]
+    table.assign(load="2.5 kg").to_csv("units.csv", index=False)
+    assert "is not a number" in train("ts units.csv --target y --out units.json", status=2)
+
+
 def test_an_interrupted_run_keeps_the_old_model(train, table, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt

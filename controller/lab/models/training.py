@@ -91,6 +91,10 @@ def train(estimator: FuzzyRegressor, job: Job, progress: Progress) -> Trained:
     if signals.time_column and not named and signals.time_column not in inputs + targets:
         unknown = "" if signals.period_s else "; it is not all numbers, so give --period"
         notes.append(f"'{signals.time_column}' is taken as the time, not as an input{unknown}")
+    unused = [] if named else set(signals.names) - {*inputs, *targets, signals.time_column}
+    notes += [
+        f"'{n}' has no numbers, so it is no input" for n in sorted(unused) if signals.is_text(n)
+    ]
     notes += [
         f"'{name}' {why}, so the model ignores it" for name, why in estimator.ignored_.items()
     ]

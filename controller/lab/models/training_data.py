@@ -36,6 +36,7 @@ class Signals:
     period_s: float | None = None
     time_column: str | None = None
     axes: Sequence[str] = ()  # of a run
+    is_text: Callable[[str], bool] = lambda _: False
 
     def resolve(self, name: str) -> tuple[str, int]:
         if own := self.find(name):
@@ -130,7 +131,10 @@ def signals_of(table: Table) -> Signals:
         except InputError as error:
             raise InputError(f"{error}; or choose other columns with --inputs") from None
 
-    signals = Signals(table.source, table.names, find, read, np.arange(len(table)))
+    def is_text(name: str) -> bool:
+        return not table.has_numbers(table.names.index(name))
+
+    signals = Signals(table.source, table.names, find, read, np.arange(len(table)), is_text=is_text)
     for name in table.names:
         match = TIME_COLUMN.fullmatch(name)
         if not match or not (unit_s := SECONDS.get((match[1] or "").lower())):
@@ -172,7 +176,9 @@ def choose_inputs(
         raise InputError(f"'{name}' is a target and an input; for its past, write '{name}[k-1]'")
     if signals.axes and not named:
         return _run_inputs(signals, targets, RUN_LAGS if lags is None else lags)
-    others = [name for name in signals.names if name not in targets]
+    others = [
+        name for name in signals.names if not (named or name in targets or signals.is_text(name))
+    ]
     untimed = [name for name in others if name != signals.time_column]
     inputs = named or (untimed if untimed or lags else others)
     present = [name for name in inputs + targets if not signals.resolve(name)[1]]
