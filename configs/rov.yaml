@@ -49,6 +49,7 @@ drivers:
       controllers.anfis.depth.deadband: 0.04
       controllers.anfis.depth.deadband_ramp: 0.02
       controllers.anfis.depth.inertia: null
+      controllers.anfis.depth.recovery_rate: 1
       controllers.fuzzy.depth.outputs.u.gain: 0.56
       controllers.fuzzy.depth.ki: 0.25
       controllers.fuzzy.depth.kdd: 0.35
@@ -70,7 +71,7 @@ controllers:
     depth:
       type: anfis
       kp: 3.4
-      ki: 1.7
+      ki: 1.6
       kd: 1.78
       kdd: 0.05
       filter_rad_s: 9.05
@@ -81,6 +82,7 @@ controllers:
       inertia: 0.58
       offset_s: 6
       rescale_rate: 0.1
+      recovery_rate: 4
       inputs:
         depth_rate: {scale: 0.2, sets: 3}
         depth_accel: {scale: 0.12, sets: 3}

@@ -45,15 +45,18 @@ controllers:
   anfis:
     pitch:
       type: anfis
-      kp: 13.8
-      ki: 11.3
-      kd: 8.5
-      kdd: 2.45
-      filter_rad_s: 12.5
-      filter_damping: 0.27
-      rolloff_rad_s: 10.7
+      kp: 14.7
+      ki: 10
+      kd: 8.3
+      kdd: 2.7
+      filter_rad_s: 14
+      filter_damping: 0.215
+      rolloff_rad_s: 8
       learning_rad_s: 2.5
-      inertia: 0.55
+      inertia: 0.63
+      rescale_rate: 0.5
+      huber: 1.8
+      recovery_rate: 1
       premise_rate: 10
       inputs:
         pitch: {centre: 0.35, scale: 0.3, sets: 3}
@@ -63,13 +66,14 @@ controllers:
         yaw_rate: {scale: 0.3}
     yaw:
       type: anfis
-      kp: 16.5
-      ki: 11
-      kd: 12.2
-      kdd: 0.65
-      filter_rad_s: 18
-      filter_damping: 0.39
-      rolloff_rad_s: 28
+      kp: 19
+      ki: 10
+      kd: 11.5
+      kdd: 0.7
+      filter_rad_s: 17
+      filter_damping: 0.3
+      rolloff_rad_s: 23
+      recovery_rate: 1
       creep_speed: 0.016
       premise_rate: 10
       inputs:

@@ -1,7 +1,8 @@
 """Fixed feedback, plus an inverse model of the rig that an ANFIS learns while it flies.
 
 The model is trained to give the output from the motion that it caused, both filtered alike.
-Fed the reference's motion instead, it gives the feedforward. Learning never raises a feedback gain.
+Fed the reference's motion instead, it gives the feedforward. What it suddenly cannot explain is
+taken for a new load, and answered at once.
 """
 
 import math
@@ -18,6 +19,7 @@ MOTION, DIRECTION, OUTPUT = range(3)  # what an input is taken from
 EXCITATION_DECAY_S = 1.0
 MISFIT_S = 10.0
 MAX_EASING, EASING_S = 0.3, 1.0
+ALERT_S = 2.0  # how long a surprise takes to wear off
 TINY = 1e-100  # keeps decaying sums out of the denormal numbers, which are slow
 
 
@@ -47,6 +49,8 @@ class AnfisTuning(Record):
     min_excitation: float
     offset_gain: float
     rescale_gain: float
+    surprise: float
+    recovery_gain: float
     accel_input: int
     inertia: float  # in that input's scale; 0 keeps the feedback whole
     low: float
@@ -62,6 +66,8 @@ class AnfisState(Record):
     wait: int  # ticks until the next lesson
     residual: float
     easing: float  # the share of the feedback that is left out
+    alert: float  # from 0 to 1, after a surprise
+    watched_s: float
     mean: float  # of the model's recent estimates
     variance: float
     wished: Vector = array(MAX_INPUTS)  # the inputs, from the reference
@@ -82,6 +88,7 @@ def observe(
         rest_at(state.output, output)
         state.earlier_output, state.excitation = output, 0.0
         state.wait, state.mean, state.variance, state.easing = 0, 0.0, 0.0, 0.0
+        state.alert = state.watched_s = 0.0
     smooth(tuning.filter, state.output, 0.5 * (output + state.earlier_output))  # as it arrives
     state.earlier_output = output
     for i in range(tuning.count):
@@ -143,7 +150,9 @@ def _adapt(tuning: AnfisTuning, state: AnfisState, block: Vector, cue: Cue) -> b
     estimate = predict(learner, state.seen)
     residual = state.residual = state.output.x[0] - block[OFFSET] - estimate
     if not (tuning.learn and cue.learn and math.isfinite(residual)):
+        state.alert = 0.0
         return False
+    _meet_new_load(tuning, state, block, dt)
     block[OFFSET] += tuning.offset_gain * residual  # keeps steady loads out of the slopes
     block[MISFIT] += (abs(residual) - block[MISFIT]) * dt / (MISFIT_S + dt)
     state.mean += tuning.offset_gain * (estimate - state.mean)
@@ -162,6 +171,23 @@ def _adapt(tuning: AnfisTuning, state: AnfisState, block: Vector, cue: Cue) -> b
     block[OFFSET] -= growth * state.mean
     state.mean *= 1.0 + growth
     return True
+
+
+@kernel
+def _meet_new_load(tuning: AnfisTuning, state: AnfisState, block: Vector, dt: float) -> None:
+    """After a surprise, hurry the offset and the integral to the load that the model leaves over.
+
+    A loop that rings raises the usual misfit, which ends the alert.
+    """
+    state.watched_s += dt
+    if state.watched_s < MISFIT_S:  # nothing is usual yet
+        return
+    surprise = 1.0 - tuning.surprise * block[MISFIT] / (abs(state.residual) + TINY)
+    state.alert = max(surprise, state.alert * ALERT_S / (ALERT_S + dt), TINY)
+    load, gain = block[OFFSET] + state.residual, tuning.recovery_gain * state.alert
+    block[OFFSET] += gain * state.residual
+    if tuning.feedback.ki:
+        state.feedback.integral += gain * (load - state.feedback.integral)
 
 
 @kernel

@@ -58,6 +58,8 @@ class Anfis(Feedback):
     huber: Positive = 3.0  # a residual counts at most this many times the usual one
     min_excitation: NonNegative = 0.1
     offset_s: Positive = 10.0
+    surprise: Positive = 4.0  # a residual this many times the usual one is a new load
+    recovery_rate: NonNegative | None = None  # how fast that is taken up, per second
     rescale_rate: NonNegative = 0.3
     premise_rate: NonNegative = 1.0
     premise_slew: Positive = 0.1
@@ -65,8 +67,7 @@ class Anfis(Feedback):
     @property
     def tunable(self) -> tuple[str, ...]:
         rubs = any(name.endswith(DIRECTIONS) for name in self.inputs)
-        used = {"learning_rad_s": True, "creep_speed": rubs, "inertia": self.inertia}
-        learning = (name for name in used if used[name] and self.learn)
+        learning = ("learning_rad_s", "covariance", *("creep_speed",) * rubs) * self.learn
         return self.in_use(*FEEDBACK_GAINS, "kdd", "rolloff_rad_s", *learning)
 
     def implied(self, place: Place) -> dict[str, float]:
@@ -125,6 +126,8 @@ class Anfis(Feedback):
             min_excitation=self.min_excitation,
             offset_gain=dt / (dt + self.offset_s),
             rescale_gain=min(1.0, self.rescale_rate * dt),
+            surprise=self.surprise,
+            recovery_gain=-math.expm1(-self._recovery_rate * dt),
             low=place.output_limits[0],
             high=place.output_limits[1],
         )
@@ -136,7 +139,9 @@ class Anfis(Feedback):
 
     def new_block(self, place: Place) -> Vector:
         sets = tuple((name, each.sets) for name, each in self.inputs.items())
-        return np.concatenate([np.zeros(HEAD), _unlearned(sets, self.covariance)])
+        block = np.concatenate([np.zeros(HEAD), _unlearned(sets)])
+        self.learned(block)["covariances"] *= self.covariance
+        return block
 
     def structure(self) -> Any:
         return [[name, each.centre, each.scale, each.sets] for name, each in self.inputs.items()]
@@ -144,6 +149,12 @@ class Anfis(Feedback):
     def learned(self, block: Vector) -> dict[str, Vector]:
         head = {"offset": block[OFFSET : OFFSET + 1], "misfit": block[MISFIT : MISFIT + 1]}
         return head | online.learned(block[HEAD:])
+
+    def learned_inertia(self, block: Vector, axis: str) -> float:
+        """The output per unit of acceleration, by the rules that fired last."""
+        accel = f"{axis}_accel"
+        slope = online.local_slope(block[HEAD:], list(self.inputs).index(accel))
+        return slope / self.inputs[accel].scale
 
     def model(self, block: Vector, place: Place) -> Model:
         """The learned inverse model, from scaled inputs back to the rig's own units."""
@@ -172,6 +183,10 @@ class Anfis(Feedback):
             outputs=(Variable(output.name, span, tuple(map(plane, output.sets))),),
         )
 
+    @property
+    def _recovery_rate(self) -> float:
+        return self.learning_rad_s / 2 if self.recovery_rate is None else self.recovery_rate
+
     def _creep_speed(self, place: Place) -> float:
         return self.creep_speed or CREEP_SHARE * self.inputs[f"{place.axis}_rate"].scale
 
@@ -186,8 +201,8 @@ class Anfis(Feedback):
 
 
 @lru_cache(maxsize=8)  # `tune` asks thousands of times
-def _unlearned(sets: tuple[tuple[str, int], ...], covariance: float) -> Vector:
-    return online.new_learner(online.grid_model(dict(sets), "u"), covariance)
+def _unlearned(sets: tuple[tuple[str, int], ...]) -> Vector:
+    return online.new_learner(online.grid_model(dict(sets), "u"), covariance=1.0)
 
 
 def _signals(place: Place) -> dict[str, Signal]:

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 
 from controller.fuzzy.files import load_model, save_model
+from controller.lab.scenarios import scenario
 from controller.lab.simulation import Simulation
 from controller.lab.trials import run_trial
 from controller.laws.anfis import HEAD, OFFSET
 from controller.learning import online
-from controller.runtime.config.reader import load_config
+from controller.runtime.config.reader import load_config, revise
 from support.errors import InputError
 
 
@@ -92,6 +93,20 @@ def test_it_recovers_from_being_leant_on():
         simulation.advance(80)
         errors.append(mean_error(simulation.advance(90)))
     assert (errors[1] < 0.8 * errors[0]).all()
+
+
+def test_a_sudden_load_is_taken_up_sooner_than_the_integral_alone_would():
+    def lost_metre_seconds(**law):
+        changes = {f"controllers.anfis.depth.{key}": value for key, value in law.items()}
+        changes["drivers.sim.changes"] = [{"at_s": 90, "load": {"depth": 7}}]
+        sines = scenario(load_config("rov"), "sines", 0).stages[0].config
+        simulation = Simulation(revise(sines, changes))
+        calm = mean_error(simulation.advance(90).where(slice(-2000, None)))[0]
+        return calm, 8 * mean_error(simulation.advance(8))[0]
+
+    (calm, quick), (same, slow) = lost_metre_seconds(), lost_metre_seconds(recovery_rate=0)
+    assert quick < 0.8 * slow
+    assert calm == pytest.approx(same, rel=0.03)
 
 
 def test_easing_the_feedback_calms_a_rig_that_is_too_lively_for_its_gains():
