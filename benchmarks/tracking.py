@@ -18,8 +18,8 @@ from controller.lab.scenarios import SCENARIOS, scenario
 from controller.lab.simulation import Simulation
 from controller.lab.trials import Trial, run_trial
 from controller.lab.tune.cost import Limits
-from controller.lab.tune.search import tune
 from controller.lab.tune.space import with_gains
+from controller.lab.tune.tuning import tune
 from controller.laws.anfis_settings import Anfis
 from controller.runtime.config.reader import load_config, revise
 from controller.runtime.config.resolved import Config
@@ -30,7 +30,7 @@ RIGS = ("trms", "rov")
 OTHER_PLANTS = {"trms-polynomial": "trms", "rov-heavy": "rov"}
 CONTROLLERS = ("pid", "pid-plus", "anfis")
 SPREAD_PLANTS = 1000
-BUDGET = 420
+BUDGET = 3200
 POOL = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
 
 

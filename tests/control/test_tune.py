@@ -8,11 +8,12 @@ from typer.testing import CliRunner
 from controller.cli.commands.tune import command
 from controller.lab.stability import check_config
 from controller.lab.trials import run_trial
+from controller.lab.tune.inertia import LEEWAY
 from controller.lab.tune.space import Space, louder
 from controller.runtime.config.reader import load_config, revise
 from support.errors import InputError
 
-QUICK = ("--budget", 12, "--set", "scenarios.duration_s=20")
+QUICK = ("--budget", 16, "--set", "scenarios.duration_s=20")
 FUZZY = {
     "type": "fuzzy",
     "ki": 1,
@@ -54,6 +55,17 @@ def test_the_same_seed_gives_the_same_gains_and_kept_ones_stay(motor):
     law = load_config("a").controllers["pid"]["angle"]
     assert law.kp == reports[0]["controllers"]["pid"]["gains"]["angle"]["kp"]
     assert (law.filter_damping, law.kdd, law.b, law.c) == (0.5, 0, 1, 1)
+
+
+def test_inertia_is_measured_from_the_plant_unless_it_is_kept(motor):
+    law = "--controller", "anfis", "--set", "controllers.anfis.angle.inertia=5", "--budget", 16
+    measured, kept = (
+        tune(motor, *law, *keep, "--out", name)["controllers"]["anfis"]["gains"]["angle"]
+        for name, keep in (("a", ()), ("b", ("--keep", "inertia")))
+    )
+    volts_per_acceleration = (0.01 + 0.05 * 0.01) / 0.1  # (J + B × one tick of delay) / k
+    assert measured["inertia"] == pytest.approx(LEEWAY * volts_per_acceleration, rel=0.1)
+    assert "inertia" not in kept
 
 
 def test_a_term_set_to_zero_stays_off(motor):

@@ -10,7 +10,7 @@ from controller.cli import options
 from controller.cli.output import print_json, print_table, progress
 
 if TYPE_CHECKING:
-    from controller.lab.tune.search import Result, Tuned
+    from controller.lab.tune.tuning import Result, Tuned
     from controller.runtime.config.resolved import Config
 
 PANEL = options.LAB_PANEL
@@ -26,8 +26,8 @@ def command(
         Option("--controller", help="Tune only this one, not the config's choice and fallback."),
     ] = None,
     budget: Annotated[
-        int, Option(min=12, max=1_000_000, help="Sets of gains to try for each controller.")
-    ] = 420,
+        int, Option(min=16, max=1_000_000, help="Sets of gains to try for each controller.")
+    ] = 3200,
     activity: Annotated[
         list[str] | None,
         Option(metavar="[AXIS=]LIMIT", help="The output's most travel per second. Repeatable."),
@@ -51,7 +51,7 @@ def command(
     """Fit a controller's gains on the simulated plant, and write them to a new config."""
     from controller.lab.config_writer import check_new
     from controller.lab.tune import job
-    from controller.lab.tune.search import tune
+    from controller.lab.tune.tuning import tune
     from controller.runtime.config.reader import load_config, parse_changes
 
     changes = parse_changes(overrides or ())
@@ -114,7 +114,8 @@ def _print_report(config: "Config", name: str, tuned: "Tuned") -> None:
     for i, axis in enumerate(tuned.axes):
         if axis not in tuned.gains:
             continue
-        print(f"{name}, {axis}: " + ", ".join(f"{k} {v:g}" for k, v in tuned.gains[axis].items()))
+        gains = (f"{key} {gain:g}" for key, gain in tuned.gains[axis].items() if gain is not None)
+        print(f"{name}, {axis}: {', '.join(gains)}")
         unit = f" ({unit})" if (unit := config.axes[axis].unit) else ""
         columns = before.errors, after.errors, before.activities, after.activities
         print_table(

@@ -1,14 +1,16 @@
 """From `tune`'s command line to a search, and from its result to a new config."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from controller.lab.config_writer import write_config
 from controller.lab.tune.cost import Limits
-from controller.lab.tune.search import Tuned
+from controller.lab.tune.inertia import axes_that_ease
 from controller.lab.tune.space import dotted
+from controller.lab.tune.tuning import Tuned
 from controller.laws.pid import Feedback
 from controller.runtime.config.resolved import Config
 from support.errors import InputError, suggest
@@ -22,8 +24,10 @@ def controllers_to_tune(config: Config, only_chosen: bool) -> list[str]:
     return list(dict.fromkeys([config.controller, fallback]))
 
 
-def check_kept(config: Config, controllers: Iterable[str], keep: Iterable[str]) -> None:
+def check_kept(config: Config, controllers: Sequence[str], keep: Iterable[str]) -> None:
     known = dict.fromkeys(path for law in _laws(config, controllers) for path in law.tunable)
+    if any(axes_that_ease(replace(config, controller=name)) for name in controllers):
+        known["inertia"] = None
     for name in keep:
         if name not in known:
             raise InputError(f"--keep {name}: not a gain that is tuned; {suggest(name, known)}")

@@ -8,17 +8,20 @@ import numpy as np
 from numpy.random import Generator
 
 from controller.lab.scenarios_defaults import axis_plan, pace_rad_s
-from controller.laws.anfis_settings import Anfis
 from controller.laws.pid import Feedback
 from controller.runtime.config.reader import revise
 from controller.runtime.config.resolved import Config
 from support.records import Matrix, Vector
 
-Gains = dict[str, dict[str, float]]  # by axis, then dotted path
+Gains = dict[str, dict[str, float | None]]  # by axis, then dotted path; None turns a key off
 
 FIGURES = 4
 SHARED_STEP = 0.15  # of all the gains that scale the output, together
-SLOW_TO_SHOW = ("learning_rad_s", "creep_speed", "inertia")  # a short trial cannot judge these
+TOGETHER = (  # further ways in which gains move as one
+    {"kd": 0.08, "kp": 0.16, "ki": 0.24},  # a faster loop of the same shape
+    {"kdd": 0.3, "rolloff_rad_s": -0.3},  # more lead, at the same gain on noise
+)
+SLOW_TO_SHOW = ("learning_rad_s", "covariance", "creep_speed")  # scouting leaves these
 
 
 class Habit(NamedTuple):
@@ -33,17 +36,22 @@ HABITS = {
     "kp": Habit(0.2),
     "ki": Habit(0.35),
     "kd": Habit(0.12),
-    "kdd": Habit(0.3),
+    "kdd": Habit(0.2),
     "b": Habit(0.02),
     "c": Habit(0.08),
     "filter_rad_s": Habit(0.12),
-    "rolloff_rad_s": Habit(0.25),
-    "filter_damping": Habit(0.2, low=0.2, high=3.0),
+    "rolloff_rad_s": Habit(0.2),
+    "filter_damping": Habit(0.2, low=0.2, high=1.0),
     "deadband": Habit(0.06),
     "creep_speed": Habit(0.15, high=1e6),
-    "inertia": Habit(0.12),
     "learning_rad_s": Habit(0.12),
+    "covariance": Habit(0.7, low=1.0, high=200.0),
 }
+FLOORS = (  # a term's least value: a share of a product of other gains' powers
+    ("kp", 0.04, {"ki": 0.5, "kd": 0.5}),
+    ("ki", 0.02, {"kp": 2.0, "kd": -1.0}),
+    ("kdd", 0.3, {"kd": 1.0, "filter_rad_s": -1.0}),
+)
 
 
 def scales_output(path: str) -> bool:
@@ -72,8 +80,9 @@ class Space:
 
     @property
     def covariance(self) -> Matrix:
-        shared = SHARED_STEP * self._loud
-        return np.asarray(np.diag(self._steps**2) + np.outer(shared, shared))
+        together = [[way.get(path, 0.0) for path in self.paths] for way in TOGETHER]
+        ways = np.array([SHARED_STEP * self._loud, *together])
+        return np.asarray(np.diag(self._steps**2) + ways.T @ ways)
 
     @property
     def idle(self) -> Vector:
@@ -81,12 +90,21 @@ class Space:
         return self._scaled(1e-4)
 
     def bounded(self, point: Vector) -> Vector:
-        inside: Vector = point.clip(np.log(self._low), np.log(self._high))
-        return inside
+        """No term may vanish beside the others, as the search could not find its way back."""
+        logs = dict(zip(self.paths, point.clip(np.log(self._low), np.log(self._high)), strict=True))
+        for term, share, powers in FLOORS:
+            if {term, *powers} <= logs.keys():
+                floor = math.log(share) + sum(power * logs[p] for p, power in powers.items())
+                logs[term] = max(logs[term], floor)
+        return np.array(list(logs.values()))
 
-    def gains(self, point: Vector) -> dict[str, float]:
+    def astray(self, point: Vector) -> float:
+        """A cost that leads a point back inside the bounds."""
+        return 0.1 * float(np.square(point - self.bounded(point)).sum())
+
+    def gains(self, point: Vector) -> dict[str, float | None]:
         values = self._signs * np.exp(self.bounded(point))
-        return {p: float(f"{v:.{FIGURES}g}") for p, v in zip(self.paths, values, strict=True)}
+        return {p: rounded(v) for p, v in zip(self.paths, values, strict=True)}
 
     def guess(self, random: Generator) -> Vector:
         """The config's loop at another strength or, as that may be all wrong, any plausible one."""
@@ -102,10 +120,10 @@ class Space:
             "kp": kp,
             "ki": kp**2 / kd * between(0.03, 0.6),
             "kd": kd,
-            "kdd": kd / self._pace * between(0.01, 1.2),
-            "filter_rad_s": self._fastest * between(0.5, 3),
-            "rolloff_rad_s": self._fastest * between(0.6, 6),
-            "filter_damping": 0.6,
+            "kdd": kd / self._pace * between(0.05, 2),
+            "filter_rad_s": self._fastest * between(0.4, 2),
+            "rolloff_rad_s": self._fastest * between(0.4, 4),
+            "filter_damping": 0.4,
             "b": 1.0,
             "c": 1.0,
         }
@@ -141,6 +159,10 @@ class Space:
         return habit
 
 
+def rounded(gain: float) -> float:
+    return float(f"{gain:.{FIGURES}g}")
+
+
 def value_at(section: Any, path: str) -> float:
     for name in path.split("."):
         section = dict(section)[name]
@@ -152,7 +174,7 @@ def with_gains(config: Config, gains: Gains) -> Config:
     return revise(config, dotted(config.controller, gains))
 
 
-def dotted(controller: str, gains: Gains) -> dict[str, float]:
+def dotted(controller: str, gains: Gains) -> dict[str, float | None]:
     return {
         f"controllers.{controller}.{axis}.{path}": value
         for axis, values in gains.items()
@@ -162,13 +184,9 @@ def dotted(controller: str, gains: Gains) -> dict[str, float]:
 
 def louder(config: Config, factor: float) -> Config:
     """The feedback as it would act on a plant with `factor` times the gain."""
-    gains = {
+    gains: Gains = {
         axis: {path: factor * value_at(law, path) for path in law.tunable if scales_output(path)}
         for axis, law in config.controllers[config.controller].items()
         if isinstance(law, Feedback)
     }
-    changes: dict[str, Any] = dotted(config.controller, gains)
-    for axis, law in config.controllers[config.controller].items():
-        if isinstance(law, Anfis):  # the margin must hold before learning has eased the feedback
-            changes[f"controllers.{config.controller}.{axis}.inertia"] = None
-    return revise(config, changes)
+    return with_gains(config, gains)
