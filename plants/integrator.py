@@ -57,8 +57,10 @@ def _compiled_step(plant: type[Plant]) -> Any:
         signature = types.void(p, x, u, u, types.float64)
         return c_function(step, signature, inlining=(rates, constrain), fastmath=ALGEBRA)
     except KeyError as error:
-        cure = suggest(error.args[0], [*plant.model_fields, *plant.states])
-        raise InputError(f"the plant {plant.__name__} has no {error}; {cure}") from None
+        known = [*plant.model_fields, *plant.states]
+        places = "parameters are in p, states in x and dx, and channels in u and load"
+        cure = places if error.args[0] in known else suggest(error.args[0], known)
+        raise InputError(f"the plant {plant.__name__} cannot find {error}; {cure}") from None
     except NumbaError as error:
         cure = "use only numbers, math, and the names of its parameters, states and channels"
         cause = str(error).rpartition("specific error:")[2].partition("raised from")[0].strip()

@@ -119,6 +119,8 @@ def _direction(rate: float, accel: float, creep_speed: float) -> tuple[float, fl
 
 @kernel
 def act(tuning: AnfisTuning, state: AnfisState, block: Vector, axis: Signals, cue: Cue) -> float:
+    if cue.engage:
+        state.alert = 0.0
     axis.feedforward = before = _feedforward(tuning, state, block[HEAD:])
     state.wait -= 1
     if state.wait <= 0:

@@ -68,6 +68,13 @@ def test_inertia_is_measured_from_the_plant_unless_it_is_kept(motor):
     assert "inertia" not in kept
 
 
+def test_the_configs_own_gains_are_a_candidate_however_unusual():
+    own = {"kd": 0.02, "ki": 1.6, "filter_damping": 2, "covariance": 5000}
+    config = load_config("rov", overrides={f"controllers.anfis.depth.{k}": own[k] for k in own})
+    space = Space(config, config.controllers["anfis"]["depth"], "depth", ())
+    assert own.items() <= space.gains(space.start).items()
+
+
 def test_a_term_set_to_zero_stays_off(motor):
     config = load_config(motor, overrides={"controllers.pid.angle.kd": 0})
     paths = Space(config, config.controllers["pid"]["angle"], "angle", ()).paths

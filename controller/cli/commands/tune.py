@@ -114,7 +114,7 @@ def _print_report(config: "Config", name: str, tuned: "Tuned") -> None:
     for i, axis in enumerate(tuned.axes):
         if axis not in tuned.gains:
             continue
-        gains = (f"{key} {gain:g}" for key, gain in tuned.gains[axis].items() if gain is not None)
+        gains = (f"{key} {gain or 'off'}" for key, gain in tuned.gains[axis].items())
         print(f"{name}, {axis}: {', '.join(gains)}")
         unit = f" ({unit})" if (unit := config.axes[axis].unit) else ""
         columns = before.errors, after.errors, before.activities, after.activities

@@ -10,6 +10,7 @@ from controller.lab.scenarios_defaults import axis_plan, pace_rad_s
 from controller.lab.trials import Trial, fly
 from controller.lab.tune.inertia import without_easing
 from controller.lab.tune.space import louder
+from controller.laws.anfis import MISFIT_S
 from controller.runtime.config.reader import revise
 from controller.runtime.config.resolved import Config
 from controller.runtime.config.settings import WatchSettings
@@ -160,6 +161,7 @@ def _brief(test: Scenario, kind: str) -> Scenario:
     if kind not in BRIEFS:
         return test
     lead_s, scored_s = (share * test.seconds for share in BRIEFS[kind])
+    lead_s = lead_s and max(lead_s, 1.5 * MISFIT_S)  # only then can an `anfis` law be surprised
     config, cut = test.stages[0].config, test.seconds - test.scored_s - lead_s
     sim, key = config.sim_settings, f"drivers.{config.sim_driver}"
     sooner = {f"{key}.changes.{i}.at_s": each.at_s - cut for i, each in enumerate(sim.changes)}

@@ -1,7 +1,7 @@
 """A law's gains as a point to search from: logarithms, as gains are known only to a factor."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,7 +69,9 @@ class Space:
         values = np.array(list(starts.values()))
         self._signs, self.start = np.sign(values), np.log(np.abs(values))
         habits = np.array([self._habit(config, path) for path in self.paths]).reshape(-1, 3)
-        self._steps, self._low, self._high = habits.T
+        self._steps, low, high = habits.T
+        self._low, self._high = np.fmin(np.log(low), self.start), np.fmax(np.log(high), self.start)
+        self._floors = list(self._floors_below_start())
         self._loud = np.array([scales_output(path) for path in self.paths], float)
         self._quick = np.array([path not in SLOW_TO_SHOW for path in self.paths], float)
         self._wires = np.array(["." in path for path in self.paths], float)
@@ -91,12 +93,10 @@ class Space:
 
     def bounded(self, point: Vector) -> Vector:
         """No term may vanish beside the others, as the search could not find its way back."""
-        logs = dict(zip(self.paths, point.clip(np.log(self._low), np.log(self._high)), strict=True))
-        for term, share, powers in FLOORS:
-            if {term, *powers} <= logs.keys():
-                floor = math.log(share) + sum(power * logs[p] for p, power in powers.items())
-                logs[term] = max(logs[term], floor)
-        return np.array(list(logs.values()))
+        inside: Vector = point.clip(self._low, self._high)
+        for term, log_share, powers in self._floors:
+            inside[term] = max(inside[term], log_share + powers @ inside)
+        return inside
 
     def astray(self, point: Vector) -> float:
         """A cost that leads a point back inside the bounds."""
@@ -139,6 +139,15 @@ class Space:
     def strengths(self) -> list[Vector]:
         """The config's own loop, which may suit the rig in all but its strength."""
         return [self._scaled(factor) for factor in np.geomspace(0.2, 2.5, 10)]
+
+    def _floors_below_start(self) -> Iterator[tuple[int, float, Vector]]:
+        """`FLOORS` in logarithms, lowered where the config's own gains need it."""
+        for name, share, by_name in FLOORS:
+            if {name, *by_name} <= set(self.paths):
+                term = self.paths.index(name)
+                powers = np.array([by_name.get(path, 0.0) for path in self.paths])
+                own = self.start[term] - powers @ self.start if value_at(self.law, name) else np.inf
+                yield term, min(math.log(share), own), powers
 
     def _scaled(self, factor: float) -> Vector:
         point: Vector = self.start + math.log(factor) * self._loud

@@ -84,7 +84,8 @@ export class Learned {
       if (renewed || select.value === asked[this.#axis]?.[index])
         select.value = across[index]?.name;
       select.parentElement.hidden = !across[index];
-      if (across[index]?.log) setText(select.selectedOptions[0], `ln ${select.value}`);
+      if (across[index]?.log && select.value === across[index].name)
+        setText(select.selectedOptions[0], `ln ${select.value}`);
     });
   }
 

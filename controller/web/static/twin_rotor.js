@@ -33,7 +33,7 @@ function beamAt(pitch, yaw) {
   };
 }
 
-const radians = (axis, field) => axis[field] * (/^(deg|°)/.test(axis.unit) ? Math.PI / 180 : 1);
+const radians = (axis, field) => axis[field] * (/^(deg|°)/i.test(axis.unit) ? Math.PI / 180 : 1);
 
 export class TwinRotor {
   static axes = ["pitch", "yaw"];
