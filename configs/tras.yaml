@@ -40,14 +40,15 @@ controllers:
   anfis:
     pitch:
       type: anfis
-      kp: 3.29
-      ki: 2.29
-      kd: 2.6
-      kdd: 0.529
-      filter_rad_s: 18.1
-      filter_damping: 0.23
-      rolloff_rad_s: 19.7
-      learning_rad_s: 3.01
+      kp: 4.13
+      ki: 4.93
+      kd: 2.79
+      kdd: 0.631
+      filter_rad_s: 17.3
+      filter_damping: 0.2
+      rolloff_rad_s: 11.5
+      learning_rad_s: 2.67
+      covariance: 62
       inputs:
         pitch: {centre: 0.45, scale: 0.3, sets: 3}
         pitch_rate: {scale: 0.2, sets: 3}
@@ -55,14 +56,14 @@ controllers:
         pitch_jerk: {scale: 0.5}
     yaw:
       type: anfis
-      kp: 5.73
-      ki: 2.92
-      kd: 3.45
-      kdd: 0.342
-      filter_rad_s: 19.9
-      filter_damping: 0.352
-      rolloff_rad_s: 34.3
-      learning_rad_s: 2.91
+      kp: 4.15
+      ki: 2.28
+      kd: 2.84
+      kdd: 0.509
+      filter_rad_s: 19.3
+      filter_damping: 0.203
+      rolloff_rad_s: 6.95
+      learning_rad_s: 3
       inputs:
         yaw_rate: {scale: 0.3}
         yaw_accel: {scale: 0.4, sets: 3}
