@@ -13,6 +13,7 @@ from controller.lab.tune.cost import WEIGHTS, Exam, Limits
 from controller.lab.tune.inertia import measure_inertias, without_easing
 from controller.lab.tune.search import POPULATION, Search
 from controller.lab.tune.space import Gains, with_gains
+from controller.runtime.config.reader import revise
 from controller.runtime.config.resolved import Config
 from controller.runtime.machine import Event
 from support.records import Vector
@@ -82,6 +83,7 @@ def tune(
     advance: Callable[[float], None] = lambda _: None,
 ) -> Tuned:
     """Try `budget` sets of gains for the chosen controller, drawn from the config's seed."""
+    config = _pared(config, {config.controller, limits.activity_of})
     first_seed = FIRST_SEED * (1 + config.settings.seed % FIRST_SEED)
     generations = max(1, budget // POPULATION)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
@@ -100,6 +102,14 @@ def tune(
         before, after = (_check(checks, each, pool) for each in (config, with_gains(config, gains)))
     ceilings = {n: np.mean([e.ceilings[n] for e in checks], axis=0) for n in checks[0].ceilings}
     return Tuned(tuple(config.axes), gains, before, after, ceilings)
+
+
+def _pared(config: Config, controllers: Collection[str | None]) -> Config:
+    """Only the simulation and these controllers, as each candidate's config is checked whole."""
+    sim = config.sim_settings.model_copy(update={"overrides": {}})
+    laws = {name: each for name, each in config.controllers.items() if name in controllers}
+    only = {"driver": config.sim_driver, "drivers": {config.sim_driver: sim}, "controllers": laws}
+    return revise(config, only | {"fallback": None})
 
 
 def _check(exams: Sequence[Exam], candidate: Config, pool: Executor) -> Result:
