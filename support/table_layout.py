@@ -18,6 +18,7 @@ _is_unit = re.compile(
     r"[\[(].*[\])]|[-%]?|°.?|([nuµmckM]?([smgNVAWK]|Hz|Pa)|sec|rad|deg|rpm|dB|Nm)([/·*^²³].*)?"
 ).fullmatch
 _is_number = re.compile(NUMBER).fullmatch
+_holds_number = re.compile(rf"\W*{NUMBER}\W*").fullmatch  # (1.5) is to be refused, and is no name
 _may_be_thousands = re.compile(THOUSANDS).fullmatch
 
 
@@ -62,6 +63,7 @@ def _is_comment(line: str) -> bool:
 
 def _cells(line: str, delimiter: str) -> list[str]:
     line = re.sub(r"^\s*[#%]+ +", "", line)  # NumPy writes its header as a comment
+    line = line.replace("−", "-")
     line = " ".join(line.split()) if delimiter == " " else line
     cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
     return [cell.strip() for cell in cells]
@@ -97,10 +99,10 @@ def _find_headers(
     start = None
     for line, row in rows.items():
         cells = [cell for k, cell in enumerate(row) if k in numeric or not numeric]
-        numbers = sum(1 for cell in cells if _is_number(cell))
+        numbers = sum(1 for cell in cells if (_holds_number if headers else _is_number)(cell))
         words = sum(1 for cell in cells if cell.lower() not in MISSING) - numbers
         spans = len(row) >= used and not any(row[width:]) and (used == 1 or any(row[1:]))
-        if headers and line == start and all(map(_is_unit, row)):
+        if headers and line == start and all(map(_is_unit, row)) and (words or not numbers):
             start = line + 1
         elif spans and words > numbers and (numeric or not headers):
             headers.append([*row, *[""] * width][:width])
