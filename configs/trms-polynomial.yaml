@@ -41,32 +41,30 @@ controllers:
   anfis:
     pitch:
       type: anfis
-      kp: 5.03
-      ki: 2.54
-      kd: 3.12
-      kdd: 2.04
-      filter_rad_s: 9.98
-      filter_damping: 0.232
-      rolloff_rad_s: 5.76
-      learning_rad_s: 2.48
-      covariance: 45
+      kp: 2.8
+      ki: 0.884
+      kd: 2.17
+      kdd: 1.62
+      filter_rad_s: 10.8
+      filter_damping: 0.2
+      rolloff_rad_s: 7.47
+      learning_rad_s: 3.78
       inputs:
         pitch: {centre: 0.35, scale: 0.2, sets: 3}
         pitch_rate: {scale: 0.07, sets: 3}
         pitch_accel: {scale: 0.06}
         pitch_jerk: {scale: 0.08}
         yaw_accel: {scale: 0.15}
-    yaw:   # soft, as each rotor kicks the other axis as it speeds up
+    yaw:   # 0.8 of the tuned gains, for margin: each rotor kicks the other axis as it speeds up
       type: anfis
-      kp: 1.26
-      ki: 0.087
-      kd: 1.22
-      kdd: 0.153
-      filter_rad_s: 10.7
-      filter_damping: 0.287
-      rolloff_rad_s: 20.7
-      learning_rad_s: 1.66
-      covariance: 1.3
+      kp: 1.92
+      ki: 0.276
+      kd: 1.83
+      kdd: 0.329
+      filter_rad_s: 12.7
+      filter_damping: 0.402
+      rolloff_rad_s: 36.1
+      learning_rad_s: 2.69
       inputs:
         yaw_rate: {scale: 0.2}
         yaw_accel: {scale: 0.15, sets: 3}
