@@ -66,15 +66,11 @@ def test_a_physical_rig_waits_to_be_armed_and_a_driver_error_is_a_fault(daemon):
 @pytest.mark.parametrize(
     "victims", [["loop"], ["supervisor"], ["loop", "supervisor"]], ids="+".join
 )
-def test_after_a_kill_the_outputs_are_safe_and_the_run_opens(daemon, wait_until, victims):
+def test_after_a_kill_the_outputs_are_safe_and_the_run_opens(daemon, victims):
     bench = daemon("--arm", bench=True)
     bench.let_pass(1.6)
     pids = {"loop": bench.loop_pid, "supervisor": bench.process.pid}
-
-    def on_disk_t():
-        return bench.run.columns()["t"].max(initial=0)
-
-    written_t = wait_until(lambda: (t := on_disk_t()) > bench.client.status()["t"] - 1 and t)
+    killed_t = bench.client.status()["t"]
     if len(victims) == 2:  # or it might finish before its turn
         bench.process.send_signal(signal.SIGSTOP)
     for victim in victims:
@@ -82,7 +78,7 @@ def test_after_a_kill_the_outputs_are_safe_and_the_run_opens(daemon, wait_until,
     bench.end(status=-signal.SIGKILL if "supervisor" in victims else 1)
     assert bench.outputs().any()
     assert len(victims) == 2 or not bench.outputs()[-1].any()
-    assert on_disk_t() >= written_t
+    assert bench.run.columns()["t"][-1] > killed_t - 1
     assert replay(bench.run)["ok"]
 
 
