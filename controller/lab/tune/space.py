@@ -113,7 +113,9 @@ class Space:
             return float(np.exp(random.uniform(np.log(low), np.log(high))))
 
         if random.random() < (0.7 if self._wires.any() else 0.2):  # rules hide their own gain
-            return self.near(self._scaled(between(0.05, 20)), 3.0, random)
+            own = self._scaled(between(0.05, 20))
+            jump = random.multivariate_normal(np.zeros(len(own)), self.covariance)
+            return self.bounded(own + 3.0 * jump * self._quick)
         kp, rad_s = self._stiffness * between(0.05, 15), between(0.5 * self._pace, self._fastest)
         kd = kp / rad_s * between(0.3, 8)
         pid = {
@@ -131,10 +133,6 @@ class Space:
         for i, path in enumerate(self.paths):
             point[i] = math.log(pid[path]) if path in pid else point[i]
         return self.bounded(point)
-
-    def near(self, point: Vector, reach: float, random: Generator) -> Vector:
-        jump = random.multivariate_normal(np.zeros(len(point)), self.covariance)
-        return self.bounded(point + reach * jump * self._quick)
 
     def strengths(self) -> list[Vector]:
         """The config's own loop, which may suit the rig in all but its strength."""
